@@ -1,0 +1,2 @@
+jobwarden_layer(base SOURCES cpuset.cpp result.cpp text.cpp units.cpp)
+target_link_libraries(jw_base PUBLIC fmt::fmt)

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/base/cpuset.hpp"
+#include "agent/model/evidence.hpp"
+#include "agent/model/usage.hpp"
+
+namespace jw {
+
+struct Owner {
+    Uid uid = 0;
+    Gid gid = 0;
+    std::vector<Gid> groups{};
+    std::string name{};  // the uid in digits, where it has none
+    std::vector<std::string> group_names{};
+    bool looked_up = false;  // false: the name service did not answer, so the names may be missing
+};
+
+/// What the user asked for.
+struct Request {
+    std::string name{};
+    std::string partition{};
+    int cpus = 1;
+    std::optional<Bytes> memory{};
+    std::optional<Duration> time_limit{};
+    std::string mail_user{};
+};
+
+/// How to start a job. These are the user's raw bytes: never print them as they are.
+struct Launch {
+    std::string script{};
+    std::vector<std::string> arguments{};
+    std::vector<std::string> environment{};
+    std::string directory{};
+    std::string output{};
+    std::string error{};  // empty: with the output
+    unsigned umask = 022;
+    bool preset_threads = true;
+};
+
+/// What the job was granted, and is judged against.
+struct Allocation {
+    int cpus = 0;
+    CpuSet cpuset{};
+    bool bound = false;  // false on a cooperative node, where `cpuset` is only bookkeeping
+    std::optional<Bytes> memory{};
+    bool kernel_limits_memory = false;
+};
+
+/// Our decision to end a job. It is stored before any signal is sent.
+struct Stop {
+    Reason reason = Reason::none;
+    Duration at{};
+    std::string by{};  // who cancelled it
+};
+
+/// How the job's script ended.
+struct Exit {
+    Pid pid = 0;
+    std::optional<int> code{};
+    std::optional<int> signal{};
+    bool had_children = false;
+    bool after_stop = false;  // it was still running when our TERM came
+    int leftovers = 0;        // processes that outlived it and had to be ended
+    std::string failure{};    // why it did not start, or why nothing is known
+};
+
+/// A throttle, with all that it takes to undo it. One of the three means is used.
+struct Restraint {
+    std::string file{};  // in the job's cgroup
+    std::string value{};
+    std::string previous{};
+    CpuSet affinity{};
+    CpuSet previous_affinity{};
+    bool pause = false;  // SIGSTOP
+};
+
+/// What a restarted daemon needs to pick a running job up.
+struct Custody {
+    std::string boot_id{};
+    Instant started{};
+    std::vector<std::string> cgroups{};
+    std::optional<Restraint> cpu_throttle{};
+    std::optional<Restraint> memory_hold{};
+    bool held_back = false;
+};
+
+/// The rungs that were carried out (or only observed), each once, mildest first.
+std::vector<Rung> rungs_of(const std::vector<Step>& steps, bool observed);
+
+struct Job {
+    JobKey key{};
+    std::string id{};
+    Scheduler scheduler = Scheduler::jobwarden;
+    std::string node{};
+    int node_cpus = 0;  // advice never asks for more than the node has
+    Bytes node_memory{};
+    Owner owner{};
+    Request request{};
+
+    JobState state = JobState::pending;
+    Reason reason = Reason::none;
+    WallTime submitted{};
+    std::optional<WallTime> started{};
+    std::optional<WallTime> ended{};
+    Duration run_time{};
+
+    Allocation allocation{};
+    SensorKind sensor = SensorKind::procfs;
+    std::optional<Sample> latest{};  // while it runs
+    Usage usage{};
+    std::vector<Finding> findings{};
+    std::vector<Step> steps{};
+    Evidence evidence{};
+    std::optional<Stop> stop{};
+    std::optional<Exit> exit{};
+    std::optional<Custody> custody{};
+
+    [[nodiscard]] bool has_ended() const { return state != JobState::pending && state != JobState::running; }
+    [[nodiscard]] bool has(Finding finding) const { return contains(findings, finding); }
+    void set(Finding finding, bool found);
+    void record(const Step& step);
+
+    /// The highest reading of memory that the kernel cannot drop.
+    [[nodiscard]] std::optional<Bytes> memory_peak() const;
+};
+
+}  // namespace jw

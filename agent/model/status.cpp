@@ -1,0 +1,43 @@
+#include "agent/model/status.hpp"
+
+namespace jw {
+
+JobSummary summarise(const Job& job, bool with_details) {
+    JobSummary row{.id = job.id,
+                   .state = job.state,
+                   .scheduler = job.scheduler,
+                   .user = job.owner.name,
+                   .partition = job.request.partition,
+                   .cpus = job.started ? job.allocation.cpus : job.request.cpus,
+                   .cpuset = job.allocation.cpuset,
+                   .run_time = job.run_time};
+    if (!with_details) return row;
+    row.name = job.request.name;
+    row.reason = job.reason;
+    row.findings = job.findings;
+    row.throttled = job.custody && (job.custody->cpu_throttle || job.custody->memory_hold);
+    if (job.has_ended()) {
+        const Span life = job.usage.timeline.total();
+        row.use = life.use();
+        row.demand = life.demand();
+        row.busy = life.busy();
+        row.memory = job.memory_peak();
+    } else if (job.latest) {
+        row.memory = job.latest->memory;
+        if (const auto& cpu = job.latest->cpu) {
+            row.use = cpu->use;
+            row.demand = cpu->demand;
+            row.busy = cpu->busy;
+            row.blocked = cpu->blocked;
+        }
+    }
+    return row;
+}
+
+const JobSummary* holder_of(const CpuSet& cpus, const std::vector<JobSummary>& running) {
+    const auto holder =
+        std::ranges::find_if(running, [&](const JobSummary& job) { return !(job.cpuset & cpus).empty(); });
+    return holder == running.end() ? nullptr : &*holder;
+}
+
+}  // namespace jw

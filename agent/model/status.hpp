@@ -1,0 +1,58 @@
+#pragma once
+// What the daemon tells everyone about the node.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/model/job.hpp"
+
+namespace jw {
+
+/// A line of `agentctl jobs`.
+struct JobSummary {
+    std::string id{};
+    JobState state = JobState::pending;
+    Scheduler scheduler = Scheduler::jobwarden;
+    std::string user{};
+    std::string partition{};
+    int cpus = 0;
+    CpuSet cpuset{};
+    Duration run_time{};
+
+    // The rest is for the job's owner and for admins.
+    std::optional<std::string> name{};
+    std::optional<Reason> reason{};
+    std::optional<double> use{};
+    std::optional<double> demand{};
+    std::optional<double> busy{};
+    std::optional<int> blocked{};
+    std::optional<Bytes> memory{};
+    std::vector<Finding> findings{};
+    bool throttled = false;
+};
+
+/// The last tick's figures for a running job, and the means and peak for an ended one.
+JobSummary summarise(const Job& job, bool with_details);
+
+/// The job among `running` that holds any of `cpus`.
+const JobSummary* holder_of(const CpuSet& cpus, const std::vector<JobSummary>& running);
+
+struct NodeStatus {
+    std::string node{};
+    std::string version{};
+    SensorKind sensor = SensorKind::procfs;
+    NodeState state = NodeState::unknown;
+    std::string cgroups{};  // "v2", "v1" or "none"
+    bool scheduling = false;
+    bool binding = false;
+    int cpus = 0;
+    int free_cpus = 0;
+    int running = 0;
+    int pending = 0;
+    std::string metrics_url{};
+    std::uint64_t lost_events = 0;
+    std::vector<std::string> limitations{};  // what does not work here, and why
+};
+
+}  // namespace jw

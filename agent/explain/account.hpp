@@ -1,0 +1,28 @@
+#pragma once
+// What happened to a job, in sentences. Each says only what the evidence shows.
+
+#include <string>
+#include <vector>
+
+#include "agent/model/job.hpp"
+
+namespace jw {
+
+/// "Job 7 (align) was killed after 5m: it kept 16 threads busy on 2 CPUs."
+std::string headline(const Job& job);
+
+/// What the job does that `reason` objects to: "keeps 16 threads busy on 2 CPUs".
+std::string offence(const Job& job, Reason reason);
+
+struct Detail {
+    std::string label{};
+    std::string text{};
+};
+
+/// Who did it, and what else was seen.
+std::vector<Detail> details(const Job& job);
+
+/// "SIGKILL"
+std::string signal_name(int signal);
+
+}  // namespace jw

@@ -1,0 +1,184 @@
+#include "agent/explain/pages.hpp"
+
+#include <algorithm>
+
+#include "agent/base/text.hpp"
+#include "agent/explain/account.hpp"
+#include "agent/explain/request.hpp"
+
+namespace jw {
+namespace {
+
+constexpr std::size_t spark_width = 24;
+constexpr std::size_t report_rows = 8;
+
+std::string row(std::string_view label, std::string_view asked, std::string_view used,
+                std::string_view chart = "") {
+    std::string line = fmt::format("  {:<10}{:<11}{:<31} {}", label, asked, used, chart);
+    line.erase(line.find_last_not_of(' ') + 1);
+    return line + "\n";
+}
+
+std::string amount(std::optional<double> value) {
+    return value ? fmt::format("{:.1f}", *value) : "-";
+}
+
+std::string size(std::optional<Bytes> value, std::string_view otherwise) {
+    return value ? format_size(*value) : std::string(otherwise);
+}
+
+template <typename Measure>
+std::string chart(const Job& job, double floor, Charset charset, Measure measure) {
+    std::vector<std::optional<double>> values;
+    for (const Span& span : job.usage.timeline.resample(spark_width)) values.push_back(measure(span));
+    return sparkline(values, std::max(floor, std::ranges::max(values).value_or(0)), charset);
+}
+
+std::string cpu_used(const Job& job) {
+    const auto& offence = job.evidence.oversubscription;
+    const auto busy = offence ? offence->busy : job.usage.timeline.total().busy();
+    const std::string use = amount(offence ? offence->use : ratio(job.usage.cpu_time, job.run_time));
+    if (!busy) return use;
+    const bool bursts = !offence && job.usage.peak_busy >= 2 * std::max(*busy, 1.0);
+    return bursts ? fmt::format("{}; at most {:.0f} busy threads", use, job.usage.peak_busy)
+                  : fmt::format("{}; {} busy threads", use, amount(busy));
+}
+
+std::string usage_table(const Job& job, Charset charset) {
+    const bool charted = job.usage.timeline.spans.size() > 2;
+    const std::string end = format_duration(job.run_time);
+    const std::string cpu_chart = chart(job, 2.0 * job.allocation.cpus, charset, [](const Span& s) {
+        return s.busy() ? std::max(s.busy(), s.use()) : s.use();
+    });
+    const std::string memory_chart = chart(
+        job, job.allocation.memory.value_or(Bytes{}).real(), charset,
+        [](const Span& s) { return s.memory_peak ? std::optional(s.memory_peak->real()) : std::nullopt; });
+    const std::string asked_cpus = job.allocation.cpus == job.request.cpus
+                                       ? std::to_string(job.request.cpus)
+                                       : fmt::format("{} (got {})", job.request.cpus, job.allocation.cpus);
+    const auto peak = job.memory_peak();
+    return row("", "asked", "used", charted ? fmt::format("0s{:>{}}", end, spark_width - 2) : "") +
+           row("CPUs", asked_cpus, cpu_used(job), charted ? cpu_chart : "") +
+           row("Memory", size(job.request.memory, "no limit"),
+               peak ? format_size(*peak) + " at its peak" : "not measured", charted ? memory_chart : "") +
+           row("Time", job.request.time_limit ? format_duration(*job.request.time_limit) : "no limit", end);
+}
+
+std::string detail_lines(const std::vector<Detail>& all) {
+    std::string text;
+    for (const Detail& detail : all) text += wrap(detail.text, fmt::format("  {:<10}", detail.label));
+    return text;
+}
+
+std::string section(std::string_view title, const std::string& body) {
+    if (body.empty()) return "";
+    return title.empty() ? "\n" + body : fmt::format("\n{}\n{}", title, body);
+}
+
+std::string history_table(const Job& job) {
+    const Timeline& timeline = job.usage.timeline;
+    if (timeline.spans.size() < 2) return "";
+    std::string text = fmt::format("  {:<10}{:>9}{:>12}{:>14}{:>11}\n", "until", "CPUs used", "efficiency",
+                                   "busy threads", "memory");
+    Duration until{};
+    for (const Span& span : timeline.resample(std::min(report_rows, timeline.spans.size()))) {
+        until += span.length;
+        const std::string share =
+            span.use() ? fmt::format("{:.0f}%", 100 * span.use().value_or(0) / job.request.cpus) : "-";
+        text += fmt::format("  {:<10}{:>9}{:>12}{:>14}{:>11}\n", format_duration(until), amount(span.use()),
+                            share, amount(span.busy()), size(span.memory_peak, "-"));
+    }
+    return text;
+}
+
+std::string efficiency_line(const Job& job) {
+    const Efficiency efficiency = efficiency_of(job);
+    std::vector<std::string> parts;
+    for (const auto& [share, name] :
+         {std::pair{efficiency.cpu, "CPUs"}, {efficiency.memory, "memory"}, {efficiency.time, "time"}}) {
+        if (share) parts.push_back(fmt::format("{:.0f}% of its {}", 100 * *share, name));
+    }
+    return join(parts, ", ");
+}
+
+std::string consequence(const Job& job, const Step& step, const Policy& policy) {
+    if (step.reason == Reason::memory_limit) {
+        if (step.rung == Rung::throttle)
+            return fmt::format("It is held back for {}.", format_duration(policy.memory.throttle_for));
+        if (policy.memory.action == Rung::warn) return "";
+        return policy.memory.action == Rung::kill ? "Past the limit, it is killed."
+                                                  : "Past the limit, it is held back.";
+    }
+    const bool threads = step.reason == Reason::thread_oversubscription;
+    const Schedule& schedule = threads ? policy.threads.schedule : policy.io.schedule;
+    const Rung action = threads ? policy.threads.action : policy.io.action;
+    const auto in = [&](Duration after) {
+        if (step.rung == Rung::throttle) return format_duration(after - schedule.throttle_after);
+        return format_duration(std::max(after - schedule.warn_after, schedule.warn_grace));
+    };
+    std::vector<std::string> next;
+    if (threads && step.rung < Rung::throttle && action >= Rung::throttle)
+        next.push_back("it will be throttled in " + in(schedule.throttle_after));
+    if (action == Rung::kill) next.push_back("it may be killed in " + in(schedule.kill_after));
+    const std::string now = step.rung == Rung::throttle
+                                ? fmt::format("It is now held to {}. ", count_of(job.allocation.cpus, "CPU"))
+                                : "";
+    return std::string(
+        trim(next.empty() ? now : fmt::format("{}If this goes on, {}.", now, join(next, ", and "))));
+}
+
+Notice notice(const Job& job, std::string event, Reason reason, std::string summary, bool with_advice) {
+    std::string text = summary + "\n";
+    if (with_advice) text += format_advice(advise(job, reason), "  ");
+    text += fmt::format("  More: agentctl why-killed {}\n", job.id);
+    return {std::move(event), reason, std::move(summary), std::move(text)};
+}
+
+}  // namespace
+
+std::string why_killed_page(const Job& job, Charset charset) {
+    std::string page = wrap(headline(job));
+    if (job.run_time > 0s) page += section("", usage_table(job, charset) + detail_lines(details(job)));
+    return page + section("What to change", format_advice(advise(job), "  "));
+}
+
+std::string report_page(const Job& job, Charset charset) {
+    std::string page = wrap(headline(job));
+    if (job.run_time <= 0s) return page;
+    std::vector<Detail> lines{{"Used", efficiency_line(job)},
+                              {"Storage", fmt::format("read {}, wrote {}", format_size(job.usage.read),
+                                                      format_size(job.usage.written))}};
+    std::ranges::move(details(job), std::back_inserter(lines));
+    const Advice next{job.has_ended() ? "Ask for:" : "Going by the run so far, ask for:",
+                      request_lines(job.scheduler, next_request(job))};
+    std::vector<Advice> advices = advise(job);
+    std::erase_if(advices, [](const Advice& advice) { return advice.resizes; });
+    advices.push_back(next);
+    return page + section("", usage_table(job, charset) + detail_lines(lines)) +
+           section("Over time", history_table(job)) + section("Next time", format_advice(advices, "  "));
+}
+
+Notice step_notice(const Job& job, const Step& step, const Policy& policy) {
+    const std::string event(name_of(step.rung));
+    if (step.rung == Rung::kill) return notice(job, event, step.reason, headline(job), true);
+    const std::string summary =
+        fmt::format("{}: job {} ({}) {}. {}", step.rung == Rung::warn ? "Warning" : "Throttled", job.id,
+                    job.request.name, offence(job, step.reason), consequence(job, step, policy));
+    return notice(job, event, step.reason, std::string(trim(summary)), step.rung == Rung::warn);
+}
+
+Notice event_notice(const Job& job) {
+    return notice(job, job.reason == Reason::signal ? "signal" : "oom", job.reason, headline(job), true);
+}
+
+Efficiency efficiency_of(const Job& job) {
+    Efficiency efficiency;
+    if (job.run_time <= 0s) return efficiency;
+    efficiency.cpu = ratio(job.usage.cpu_time, job.run_time) / job.request.cpus;
+    if (const auto peak = job.memory_peak(); peak && job.request.memory)
+        efficiency.memory = peak->real() / job.request.memory->real();
+    if (job.request.time_limit) efficiency.time = ratio(job.run_time, *job.request.time_limit);
+    return efficiency;
+}
+
+}  // namespace jw

@@ -1,0 +1,36 @@
+#pragma once
+// The whole texts that users read.
+
+#include <string>
+
+#include "agent/explain/layout.hpp"
+#include "agent/model/settings.hpp"
+
+namespace jw {
+
+std::string why_killed_page(const Job& job, Charset charset);
+std::string report_page(const Job& job, Charset charset);
+
+/// What a job is told, in its error output and by mail.
+struct Notice {
+    std::string event{};  // a rung, "oom" or "signal"
+    Reason reason = Reason::none;
+    std::string summary{};  // one line
+    std::string text{};     // the summary, the cause, the advice, and where to read more
+};
+
+/// For a rung that was just reached.
+Notice step_notice(const Job& job, const Step& step, const Policy& policy);
+
+/// For something that was not our decision: an OOM kill, or a signal from outside.
+Notice event_notice(const Job& job);
+
+/// Shares of what was asked for that were used, where known.
+struct Efficiency {
+    std::optional<double> cpu{};
+    std::optional<double> memory{};
+    std::optional<double> time{};
+};
+Efficiency efficiency_of(const Job& job);
+
+}  // namespace jw

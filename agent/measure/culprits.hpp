@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "agent/measure/load.hpp"
+
+namespace jw {
+
+/// The processes behind a job's busy threads, grouped by name, the busiest group first.
+std::vector<Culprit> find_culprits(const JobLoad& load);
+
+/// The processes with the most resident memory, the largest first.
+std::vector<MemoryHolder> find_memory_holders(const JobLoad& load);
+
+}  // namespace jw

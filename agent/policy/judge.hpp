@@ -1,0 +1,35 @@
+#pragma once
+
+#include "agent/model/job.hpp"
+#include "agent/policy/memory.hpp"
+#include "agent/policy/threads.hpp"
+
+namespace jw {
+
+/// The policy for one job: samples in, decisions out. It reads no clock and touches nothing, so the daemon,
+/// `agentctl replay` and the tests all run this same code.
+class Judge {
+public:
+    void resume_throttle(bool held_back) { threads_.resume_throttle(held_back); }
+
+    /// `run_time` is the job's age at the end of the sample.
+    Decision step(const Policy& policy, const Allocation& allocation, const Sample& sample,
+                  Duration run_time);
+
+private:
+    void judge_io(const IoPolicy& policy, const Sample& sample, Duration run_time, Decision& decision);
+
+    ThreadRule threads_;
+    MemoryRule memory_;
+    Episode io_;
+    Ladder io_ladder_;
+    std::optional<Rung> io_action_;
+};
+
+/// The rules for a job of `owner` in `partition`: the last override that matches, or else the general ones.
+Policy policy_for(const Settings& settings, const Owner& owner, const std::string& partition);
+
+/// Sets or clears `idle_cpus` and `unused_memory`, which rest on the job's whole life so far.
+void judge_waste(const Policy& policy, Job& job);
+
+}  // namespace jw

@@ -1,0 +1,1 @@
+jobwarden_layer(sched SOURCES queue.cpp request.cpp USES model topology)

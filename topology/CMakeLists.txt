@@ -1,0 +1,1 @@
+jobwarden_layer(topology SOURCES discover.cpp placement.cpp USES base LINKS PkgConfig::hwloc)

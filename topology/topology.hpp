@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/base/cpuset.hpp"
+#include "agent/base/units.hpp"
+
+namespace jw {
+
+/// The part of a node that jobs can be given.
+struct Topology {
+    struct Core {
+        CpuSet cpus{};  // its hardware threads
+        int socket = 0;
+        int numa = 0;  // the kernel's number of the nearest NUMA node
+        int l3 = -1;   // cores with the same number share that cache; -1: there is none
+    };
+    struct NumaNode {
+        int id = 0;
+        Bytes memory{};
+    };
+    struct Cache {
+        std::string name{};  // "L1d"
+        Bytes size{};        // of each
+        int count = 0;
+    };
+
+    std::string cpu_model{};
+    std::vector<Core> cores{};  // neighbours in the hardware are neighbours here
+    std::vector<NumaNode> numa_nodes{};
+    std::vector<Cache> caches{};
+    Bytes memory{};
+    CpuSet cpus{};
+};
+
+}  // namespace jw

@@ -1,0 +1,1 @@
+jobwarden_layer(proc SOURCES inspect.cpp kernel_log.cpp memory.cpp process.cpp USES os)

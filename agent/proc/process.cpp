@@ -1,0 +1,113 @@
+#include "agent/proc/process.hpp"
+
+#include <sys/syscall.h>
+
+#include "agent/base/text.hpp"
+#include "agent/os/files.hpp"
+
+namespace jw {
+namespace {
+
+constexpr std::uint64_t pf_exiting = 0x4;
+constexpr std::uint64_t pf_kthread = 0x200000;
+
+Result<std::vector<Pid>> numbered_entries(const std::string& path) {
+    const Directory directory = JW_TRY(Directory::open(path));
+    const auto names = JW_TRY(directory.list());
+    std::vector<Pid> numbers;
+    for (const std::string& name : names) {
+        if (const auto number = parse_number<Pid>(name)) numbers.push_back(*number);
+    }
+    return numbers;
+}
+
+}  // namespace
+
+std::optional<ProcessStat> parse_stat(std::string_view text) {
+    // The name is the user's and can hold anything, so it ends at the last parenthesis.
+    const auto open = text.find(" (");
+    const auto close = text.rfind(')');
+    if (open == std::string_view::npos || close == std::string_view::npos || close < open) return {};
+    const auto fields = split(text.substr(close + 1), " \n");
+    const auto pid = parse_number<Pid>(text.substr(0, open));
+    if (!pid || fields.size() < 37) return {};
+
+    // Numbered as in proc(5).
+    const auto field = [&](std::size_t n) { return parse_number<std::uint64_t>(fields[n - 3]).value_or(0); };
+    return ProcessStat{.id = {*pid, field(22)},
+                       .name = std::string(text.substr(open + 2, close - open - 2)),
+                       .state = fields[0].front(),
+                       .parent = static_cast<Pid>(field(4)),
+                       .group = static_cast<Pid>(field(5)),
+                       .kernel_thread = (field(9) & pf_kthread) != 0,
+                       .exiting = (field(9) & pf_exiting) != 0,
+                       .reaped_children = field(11) > 0,  // their page faults: no child lives without one
+                       .own_time = static_cast<long>(field(14) + field(15)) * clock_tick,
+                       .children_time = static_cast<long>(field(16) + field(17)) * clock_tick,
+                       .cpu = static_cast<int>(field(39))};
+}
+
+std::optional<ProcessStat> read_stat(Pid pid) {
+    return parse_stat(read_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
+}
+
+Result<std::vector<ProcessStat>> list_processes() {
+    const std::vector<Pid> pids = JW_TRY(numbered_entries("/proc"));
+    std::vector<ProcessStat> processes;
+    for (const Pid pid : pids) {
+        auto stat = read_stat(pid);
+        if (stat && !stat->kernel_thread) processes.push_back(std::move(*stat));
+    }
+    return processes;
+}
+
+std::vector<Pid> list_threads(Pid pid) {
+    return numbered_entries(fmt::format("/proc/{}/task", pid)).value_or({});
+}
+
+std::optional<Uid> real_uid(Pid pid) {
+    const auto uid = keyed_number(read_file(fmt::format("/proc/{}/status", pid)).value_or(""), "Uid:");
+    if (!uid) return std::nullopt;
+    return static_cast<Uid>(*uid);
+}
+
+ProcessTree::ProcessTree(const std::vector<ProcessStat>& processes) {
+    for (const ProcessStat& process : processes) {
+        by_pid_.emplace(process.id.pid, &process);
+        by_parent_.emplace(process.parent, &process);
+    }
+}
+
+const ProcessStat* ProcessTree::find(ProcessId process) const {
+    const auto found = by_pid_.find(process.pid);
+    return found != by_pid_.end() && found->second->id == process ? found->second : nullptr;
+}
+
+std::vector<const ProcessStat*> ProcessTree::descendants(ProcessId root) const {
+    std::vector<const ProcessStat*> found;
+    const auto add_children_of = [&](ProcessId parent) {
+        const auto [first, last] = by_parent_.equal_range(parent.pid);
+        for (auto entry = first; entry != last; ++entry) {
+            // A list is not read at one instant: an older "child" had an earlier owner of that pid for
+            // parent.
+            const ProcessId child = entry->second->id;
+            if (child.start_ticks >= parent.start_ticks && child != root) found.push_back(entry->second);
+        }
+    };
+    if (find(root) != nullptr) add_children_of(root);
+    for (std::size_t next = 0; next < found.size();) add_children_of(found[next++]->id);
+    return found;
+}
+
+bool is_alive(ProcessId process) {
+    const auto stat = read_stat(process.pid);
+    return stat && stat->id == process;
+}
+
+bool send_signal(ProcessId process, int signal) {
+    const Fd pidfd(static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0)));
+    return pidfd && is_alive(process) &&
+           ::syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0) == 0;
+}
+
+}  // namespace jw

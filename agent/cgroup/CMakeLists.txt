@@ -1,0 +1,1 @@
+jobwarden_layer(cgroup SOURCES cgroup.cpp mounts.cpp tree.cpp USES os)

@@ -1,0 +1,196 @@
+#include "agent/cgroup/cgroup.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agent/base/text.hpp"
+
+namespace jw {
+namespace {
+
+constexpr long default_period_us = 100'000;
+constexpr int deepest = 16;
+
+void collect_processes(const Directory& directory, int depth, std::vector<Pid>& pids) {
+    const std::string list = directory.read("cgroup.procs").value_or("");
+    for (const std::string_view line : split(list, "\n")) {
+        if (const auto pid = parse_number<Pid>(line); pid > 0) pids.push_back(*pid);
+    }
+    if (depth == deepest) return;
+    for (const std::string& name : directory.list(Directory::Only::directories).value_or({})) {
+        if (const auto inner = directory.subdirectory(name)) collect_processes(*inner, depth + 1, pids);
+    }
+}
+
+Result<> remove_tree(const Directory& directory) {
+    for (const std::string& name : directory.list(Directory::Only::directories).value_or({})) {
+        if (const auto inner = directory.subdirectory(name)) JW_TRY(remove_tree(*inner));
+    }
+    if (::rmdir(directory.path().c_str()) != 0 && errno != ENOENT)
+        return errno_error("remove", directory.path());
+    return {};
+}
+
+bool counts_huge_pages(std::string_view file) {
+    const auto parts = split(file, ".");
+    return parts.size() == 3 && parts[0] == "hugetlb" &&
+           (parts[2] == "current" || parts[2] == "usage_in_bytes");
+}
+
+std::optional<std::uint64_t> read_number(const Directory& directory, const std::string& file) {
+    return parse_number<std::uint64_t>(trim(directory.read(file).value_or("")));
+}
+
+}  // namespace
+
+MemoryUse parse_memory_stat(std::string_view stat) {
+    const auto field = [stat](std::string_view key) { return Bytes{keyed_number(stat, key).value_or(0)}; };
+    if (keyed_number(stat, "total_rss")) {
+        // v1 gives kernel memory only with the reclaimable caches mixed in, so there it is left out.
+        return {.heap = field("total_rss"),
+                .tmpfs = field("total_shmem"),
+                .cache = field("total_cache") - field("total_shmem")};
+    }
+    return {.heap = field("anon"),
+            .tmpfs = field("shmem"),
+            .kernel = field("kernel_stack") + field("pagetables") + field("percpu") +
+                      field("slab_unreclaimable") + field("sock"),
+            .huge = field("hugetlb"),
+            .cache = field("file") - field("shmem")};
+}
+
+Cgroup Cgroup::open(const std::vector<std::string>& paths) {
+    Cgroup cgroup;
+    for (const std::string& path : paths) {
+        auto directory = Directory::open(path);
+        if (!directory) continue;
+        if (directory->has("memory.stat")) cgroup.memory_index_ = cgroup.directories_.size();
+        for (const std::string& file : directory->list().value_or({})) {
+            if (counts_huge_pages(file)) cgroup.huge_page_files_.push_back(file);
+        }
+        cgroup.directories_.push_back(*std::move(directory));
+    }
+    return cgroup;
+}
+
+std::vector<std::string> Cgroup::paths() const {
+    std::vector<std::string> all;
+    all.reserve(directories_.size());
+    for (const Directory& directory : directories_) all.push_back(directory.path());
+    return all;
+}
+
+const Directory* Cgroup::find(const std::string& file) const {
+    const auto found = std::ranges::find_if(directories_, [&](const Directory& d) { return d.has(file); });
+    return found == directories_.end() ? nullptr : &*found;
+}
+
+Result<std::string> Cgroup::read(const std::string& file) const {
+    const Directory* directory = find(file);
+    if (directory == nullptr) return Error{"the job's cgroup has no " + file, ENOENT};
+    const std::string text = JW_TRY(directory->read(file));
+    return std::string(trim(text));
+}
+
+Result<> Cgroup::write(const std::string& file, std::string_view value) const {
+    const Directory* directory = find(file);
+    if (directory == nullptr) return Error{"the job's cgroup has no " + file, ENOENT};
+    return directory->write(file, value);
+}
+
+bool Cgroup::encloses(std::string_view name) const {
+    if (!memory_index_) return false;
+    // The log's names lack the mount point, so some start of the name must be the end of our path.
+    for (; name.size() > 1 && name.starts_with('/'); name = name.substr(0, name.rfind('/'))) {
+        if (directories_[*memory_index_].path().ends_with(name)) return true;
+    }
+    return false;
+}
+
+Result<> Cgroup::join() const {
+    // A thread that moves itself through v1's "tasks" spares the kernel a lock that takes milliseconds.
+    for (const Directory& directory : directories_) {
+        JW_TRY(directory.write(directory.has("tasks") ? "tasks" : "cgroup.procs", "0"));
+    }
+    return {};
+}
+
+Result<> Cgroup::set_cpus(const CpuSet& cpus) const {
+    return write("cpuset.cpus", cpus.str());
+}
+
+Result<> Cgroup::set_memory_limit(std::optional<Bytes> limit) const {
+    const bool v2 = has("memory.max");
+    const std::string none = v2 ? "max" : "-1";
+    const std::string bytes = limit ? std::to_string(limit->count) : none;
+    std::vector<std::pair<std::string, std::string>> writes{
+        {v2 ? "memory.max" : "memory.limit_in_bytes", bytes}};
+    if (has("memory.swap.max")) writes.emplace_back("memory.swap.max", limit ? "0" : none);
+    if (has("memory.memsw.limit_in_bytes")) writes.emplace_back("memory.memsw.limit_in_bytes", bytes);
+    // v1 insists at every moment that the limit with swap is the larger.
+    if (!limit) std::ranges::reverse(writes);
+    for (const auto& [file, value] : writes) JW_TRY(write(file, value));
+    return {};
+}
+
+std::optional<Restraint> Cgroup::change(const std::string& file, std::string value) const {
+    auto previous = read(file);
+    if (!previous) return std::nullopt;
+    return Restraint{.file = file, .value = std::move(value), .previous = *std::move(previous)};
+}
+
+std::optional<Restraint> Cgroup::cpu_quota(int cpus) const {
+    if (auto quota = change("cpu.max", fmt::format("{} {}", cpus * default_period_us, default_period_us)))
+        return quota;
+    const long period =
+        parse_number<long>(read("cpu.cfs_period_us").value_or("")).value_or(default_period_us);
+    return change("cpu.cfs_quota_us", std::to_string(cpus * period));
+}
+
+std::optional<Restraint> Cgroup::memory_brake(Bytes limit) const {
+    if (auto high = change("memory.high", std::to_string(limit.count))) return high;
+    return freezer();
+}
+
+std::optional<Restraint> Cgroup::freezer() const {
+    if (has("cgroup.freeze")) return Restraint{.file = "cgroup.freeze", .value = "1", .previous = "0"};
+    if (has("freezer.state"))
+        return Restraint{.file = "freezer.state", .value = "FROZEN", .previous = "THAWED"};
+    return std::nullopt;
+}
+
+std::optional<MemoryCounters> Cgroup::memory() const {
+    if (!memory_index_) return std::nullopt;
+    const Directory& directory = directories_[*memory_index_];
+    const auto stat = directory.read("memory.stat");
+    if (!stat) return std::nullopt;
+    const bool v1 = keyed_number(*stat, "total_rss").has_value();
+    const std::string events = directory.read(v1 ? "memory.oom_control" : "memory.events").value_or("");
+
+    MemoryCounters counters{.use = parse_memory_stat(*stat),
+                            .oom_kills = static_cast<int>(keyed_number(events, "oom_kill").value_or(0))};
+    Bytes huge;
+    for (const std::string& file : huge_page_files_)
+        huge += {parse_number<std::uint64_t>(read(file).value_or("")).value_or(0)};
+    counters.use.huge = std::max(counters.use.huge, huge);
+    if (const auto ooms = keyed_number(events, "oom")) counters.ooms_at_limit = static_cast<int>(*ooms);
+    if (const auto peak = read_number(directory, v1 ? "memory.max_usage_in_bytes" : "memory.peak")) {
+        counters.peak = Bytes{*peak};
+    }
+    return counters;
+}
+
+std::vector<Pid> Cgroup::processes() const {
+    std::vector<Pid> pids;
+    for (const Directory& directory : directories_) collect_processes(directory, 0, pids);
+    std::ranges::sort(pids);
+    pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
+    return pids;
+}
+
+Result<> Cgroup::remove() const {
+    for (const Directory& directory : directories_) JW_TRY(remove_tree(directory));
+    return {};
+}
+
+}  // namespace jw

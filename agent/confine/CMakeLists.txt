@@ -1,0 +1,1 @@
+jobwarden_layer(confine SOURCES enclosure.cpp USES cgroup proc)

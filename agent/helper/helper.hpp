@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "agent/launch/spool.hpp"
+
+namespace jw {
+
+/// Runs one job to its end and records how it went. Commands come on standard input.
+Result<> supervise(const std::string& spool_path);
+
+/// In the supervisor's child: joins the job's cgroups, becomes its owner, and runs the script.
+/// Returns only on failure.
+Error become_job(const Plan& plan, const Spool& spool);
+
+}  // namespace jw

@@ -1,0 +1,84 @@
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "agent/base/text.hpp"
+#include "agent/cgroup/cgroup.hpp"
+#include "agent/helper/helper.hpp"
+#include "agent/os/spawn.hpp"
+#include "agent/os/system.hpp"
+#include "agent/os/users.hpp"
+
+namespace jw {
+namespace {
+
+/// A job starts like any process, whatever was arranged for the daemon and the supervisor.
+void shed_inheritance(const Plan& plan) {
+    ::setsid();
+    sigset_t none{};
+    ::sigemptyset(&none);
+    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    if (const auto self = Directory::open("/proc/self")) {
+        if (self->read("oom_score_adj").value_or("").starts_with('-'))
+            best_effort(self->write("oom_score_adj", "0"));
+    }
+    if (::getpriority(PRIO_PROCESS, 0) < 0) ::setpriority(PRIO_PROCESS, 0, 0);
+    rlimit files{};
+    ::getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = std::min(static_cast<rlim_t>(plan.open_files), files.rlim_max);
+    ::setrlimit(RLIMIT_NOFILE, &files);
+    ::umask(plan.umask & 0777U);
+}
+
+Result<> confine(const Plan& plan) {
+    const Cgroup cgroup = Cgroup::open(plan.cgroups);
+    if (cgroup.paths() != plan.cgroups) return fail("the job's cgroup has disappeared");
+    JW_TRY(cgroup.join());
+    return plan.affinity.empty() ? Result<>{} : set_affinity(0, plan.affinity);
+}
+
+Result<> redirect(int target, const std::string& path, int flags) {
+    const Fd file = JW_TRY(open_file(path, flags, 0666));
+    if (::dup2(file.get(), target) < 0) return errno_error("redirect to", path);
+    return {};
+}
+
+/// Appending lets the daemon's warnings fall between the job's own lines.
+Result<> open_output(const Plan& plan) {
+    constexpr int flags = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
+    if (::chdir(plan.directory.c_str()) != 0) return errno_error("enter", plan.directory);
+    JW_TRY(redirect(STDERR_FILENO, plan.error, flags));
+    if (plan.output != plan.error) return redirect(STDOUT_FILENO, plan.output, flags);
+    if (::dup2(STDERR_FILENO, STDOUT_FILENO) < 0) return errno_error("redirect to", plan.output);
+    return {};
+}
+
+Result<> run(const Plan& plan, const Spool& spool) {
+    JW_TRY(redirect(STDIN_FILENO, "/dev/null", O_RDONLY));
+    shed_inheritance(plan);
+    JW_TRY(confine(plan));
+    const Fd script = JW_TRY(open_file(spool.script_path(), O_RDONLY));
+
+    // Nothing that the user named is touched before this line, and their environment only by exec.
+    JW_TRY(become(plan.owner));
+    JW_TRY(open_output(plan));
+
+    // Naming the interpreter lets the spool be on a noexec mount. The descriptor serves where the way to the
+    // state directory is closed to the user.
+    std::vector<std::string> arguments = plan.interpreter;
+    const bool reachable = ::access(spool.script_path().c_str(), R_OK) == 0;
+    arguments.push_back(reachable ? spool.script_path()
+                                  : fmt::format("/proc/self/fd/{}", ::fcntl(script.get(), F_DUPFD, 100)));
+    arguments.insert(arguments.end(), plan.arguments.begin(), plan.arguments.end());
+    ::execve(arguments.front().c_str(), exec_array(arguments).data(), exec_array(plan.environment).data());
+    return errno_error("run the interpreter", quote(arguments.front()));
+}
+
+}  // namespace
+
+Error become_job(const Plan& plan, const Spool& spool) {
+    return run(plan, spool).error();
+}
+
+}  // namespace jw

@@ -1,0 +1,1 @@
+jobwarden_layer(launch SOURCES fields.cpp spool.cpp USES os)

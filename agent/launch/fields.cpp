@@ -1,0 +1,71 @@
+#include "agent/launch/fields.hpp"
+
+namespace jw {
+
+Fields& Fields::add(std::string_view key, std::string_view value) {
+    // A NUL would start an entry of the value's own choosing.
+    bytes_.append(key).append("=").append(value.substr(0, value.find('\0'))).push_back('\0');
+    return *this;
+}
+
+Fields& Fields::add(std::string_view key, const std::vector<std::string>& values) {
+    for (const std::string& value : values) add(key, value);
+    return *this;
+}
+
+Fields& Fields::add(const Owner& owner) {
+    for (const Gid group : owner.groups) add_number("group", group);
+    return add_number("uid", owner.uid).add_number("gid", owner.gid);
+}
+
+Fields& Fields::add(const Restraint& restraint) {
+    return add("file", restraint.file)
+        .add("previous", restraint.previous)
+        .add("affinity", restraint.affinity.str())
+        .add("previous_affinity", restraint.previous_affinity.str())
+        .add_number("pause", restraint.pause ? 1 : 0);
+}
+
+Fields& Fields::add(ProcessId process) {
+    return add_number("pid", process.pid)
+        .add_number("start_ticks", static_cast<std::int64_t>(process.start_ticks));
+}
+
+std::vector<std::string> Fields::all(std::string_view key) const {
+    std::vector<std::string> values;
+    for (const std::string_view entry : split(bytes_, std::string_view("\0", 1))) {
+        if (entry.substr(0, entry.find('=')) == key && entry.size() > key.size())
+            values.emplace_back(entry.substr(key.size() + 1));
+    }
+    return values;
+}
+
+std::string Fields::text(std::string_view key) const {
+    std::vector<std::string> values = all(key);
+    return values.empty() ? std::string() : std::move(values.front());
+}
+
+Result<Owner> Fields::owner() const {
+    const auto uid = parse_number<Uid>(text("uid"));
+    const auto gid = parse_number<Gid>(text("gid"));
+    if (!uid || !gid) return fail("the helper was not told whom to act for");
+    Owner owner{.uid = *uid, .gid = *gid};
+    for (const std::string& group : all("group"))
+        owner.groups.push_back(parse_number<Gid>(group).value_or(*gid));
+    return owner;
+}
+
+Restraint Fields::restraint() const {
+    return {.file = text("file"),
+            .previous = text("previous"),
+            .affinity = cpus("affinity"),
+            .previous_affinity = cpus("previous_affinity"),
+            .pause = number("pause") == 1};
+}
+
+ProcessId Fields::process() const {
+    return {static_cast<Pid>(number("pid").value_or(0)),
+            static_cast<std::uint64_t>(number("start_ticks").value_or(0))};
+}
+
+}  // namespace jw

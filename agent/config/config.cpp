@@ -1,0 +1,175 @@
+#include "agent/config/config.hpp"
+
+#include <algorithm>
+
+#include "agent/config/policy.hpp"
+#include "agent/os/files.hpp"
+#include "agent/os/system.hpp"
+#include "builtin_runtimes.hpp"
+
+namespace jw {
+namespace {
+
+void read_listen(Section& section, AgentSettings& agent) {
+    std::string address;
+    if (!section.read("listen", address)) return;
+    agent.listen = address == "off" ? "" : address;
+    const auto colon = address.rfind(':');
+    const bool valid =
+        colon != std::string::npos && colon > 0 && parse_number<std::uint16_t>(address.substr(colon + 1));
+    if (!valid && !agent.listen->empty()) {
+        section.refuse("listen", fail("{} is not ADDRESS:PORT or \"off\"", quote(address)));
+    }
+}
+
+void read_agent(Section section, AgentSettings& agent) {
+    section.read_path("socket", agent.socket);
+    section.read_path("state_dir", agent.state_dir);
+    read_listen(section, agent);
+    section.read("interval", agent.interval, 100ms, 10s);
+    section.read("sensor", agent.sensor);
+    section.read("cgroups", agent.cgroups);
+    section.read("keep_jobs", agent.keep_jobs, 1min);
+    std::vector<std::string> hooks;
+    section.read("hooks_off", hooks);
+    for (const std::string& hook : hooks) agent.hooks_off.push_back(section.choose<Hook>("hooks_off", hook));
+    if (std::string directory; section.read_path("verdict_dir", directory)) {
+        section.warn("verdict_dir", "has no effect: this version does not publish verdicts");
+    }
+    section.finish();
+}
+
+void read_scheduler(Section section, SchedulerSettings& scheduler) {
+    section.read("enabled", scheduler.enabled);
+    section.read("bind", scheduler.bind);
+    section.read("preset_threads", scheduler.preset_threads);
+    if (section.read("topology", scheduler.topology) && scheduler.bind) {
+        section.refuse("topology",
+                       fail("needs bind = false, since jobs cannot be bound to another machine's CPUs"));
+    }
+    section.finish();
+}
+
+void read_partitions(Section section, std::vector<std::string>& partitions) {
+    if (section.keys().empty()) return;
+    partitions.clear();
+    int defaults = 0;
+    for (const std::string& name : section.keys()) {
+        Section partition = section.table(name);
+        bool is_default = false;
+        partition.read("default", is_default);
+        partition.finish();
+        defaults += is_default ? 1 : 0;
+        partitions.insert(is_default ? partitions.begin() : partitions.end(), printable(name));
+    }
+    if (partitions.size() > 1 && defaults != 1)
+        section.refuse("", fail("exactly one must have default = true"));
+}
+
+void read_notify(Section section, NotifySettings& notify) {
+    if (section.read("command", notify.command) && !notify.command.empty() &&
+        !notify.command[0].starts_with('/')) {
+        section.refuse("command", fail("must start with the absolute path of a program"));
+    }
+    section.read("mail", notify.mail);
+    section.read_path("sendmail", notify.sendmail);
+    section.read("mail_domain", notify.mail_domain);
+    section.read("per_user_per_hour", notify.per_user_per_hour, 1, 100'000);
+    section.finish();
+}
+
+void read_recorder(Section section, RecorderSettings& recorder) {
+    section.read("enabled", recorder.enabled);
+    section.read("keep", recorder.keep, 1min);
+    if (section.read("max_size", recorder.max_size) && recorder.max_size < mib(1)) {
+        section.refuse("max_size", fail("must be at least 1M"));
+    }
+    section.finish();
+}
+
+Runtime read_runtime(Section section) {
+    Runtime runtime;
+    section.read("name", runtime.name);
+    section.read("libraries", runtime.libraries);
+    section.read("threads", runtime.threads);
+    section.read("sections", runtime.sections);
+    section.read("variables", runtime.variables);
+    section.read("fix", runtime.fix);
+    section.read("presets", runtime.presets);
+    section.read("note", runtime.note);
+    section.read("pool", runtime.pool);
+    section.finish();
+    if (runtime.name.empty()) section.refuse("name", fail("is missing"));
+    if (runtime.variables.empty() && runtime.fix.empty() && runtime.note.empty()) {
+        section.refuse("", fail("gives no advice").with_hint("set variables, fix or note"));
+    }
+    return runtime;
+}
+
+/// The first table of a name wins.
+void add_runtimes(Section& root, std::vector<Runtime>& runtimes) {
+    for (const Section& section : root.tables("runtime")) {
+        Runtime runtime = read_runtime(section);
+        if (std::ranges::find(runtimes, runtime.name, &Runtime::name) == runtimes.end())
+            runtimes.push_back(std::move(runtime));
+    }
+}
+
+/// The parser's own words say what it met, but not what people usually meant.
+std::string syntax_hint(std::string_view line) {
+    if (line.find("\xe2\x80") != std::string_view::npos)
+        return "the line has a typographic quote or dash; retype it";
+    const std::string_view value = trim(line.substr(std::min(line.find('=') + 1, line.size())));
+    const bool unquoted =
+        line.find('=') != std::string_view::npos && value.find_first_of("\"'[") == std::string_view::npos;
+    return unquoted ? "text, sizes and durations go in quotes, such as \"30s\"" : "";
+}
+
+Result<toml::table> parse_toml(std::string_view text, const std::string& file) {
+    if (text.find('\0') != std::string_view::npos)
+        return fail("{} is not UTF-8 text", file).with_hint("save it as UTF-8");
+    try {
+        return toml::parse(text);
+    } catch (const toml::parse_error& error) {
+        const auto line = error.source().begin.line;
+        for (std::size_t skipped = 1; skipped < line; ++skipped) text.remove_prefix(text.find('\n') + 1);
+        return fail("{}:{}: {}", file, line, printable(error.description()))
+            .with_hint(syntax_hint(text.substr(0, text.find('\n'))));
+    }
+}
+
+}  // namespace
+
+Result<LoadedSettings> parse_settings(std::string_view text, const std::string& file) {
+    const toml::table document = JW_TRY(parse_toml(text, file));
+    const toml::table builtin = JW_TRY(parse_toml(builtin_runtimes, "runtimes.toml"));
+    Diagnostics diagnostics{.file = file};
+    Settings settings;
+    Section root(&document, "", diagnostics);
+    read_agent(root.table("agent"), settings.agent);
+    read_scheduler(root.table("scheduler"), settings.scheduler);
+    read_partitions(root.table("partition"), settings.scheduler.partitions);
+    read_policies(root.table("policy"), settings);
+    read_notify(root.table("notify"), settings.notify);
+    read_recorder(root.table("recorder"), settings.recorder);
+    add_runtimes(root, settings.runtimes);
+    root.finish();
+    Section shipped(&builtin, "", diagnostics);
+    add_runtimes(shipped, settings.runtimes);
+    if (diagnostics.error) return *diagnostics.error;
+    return LoadedSettings{std::move(settings), std::move(diagnostics.warnings)};
+}
+
+Result<LoadedSettings> load_settings(const std::string& path) {
+    const Uid uid = ::geteuid();
+    const std::string file = path.empty() ? default_settings_file(uid) : path;
+    const auto text = read_file(file, mib(1).count);
+    if (!text && !(path.empty() && text.error().code == ENOENT)) return text.error();
+    LoadedSettings loaded = JW_TRY(parse_settings(text ? *text : "", printable(file)));
+    AgentSettings& agent = loaded.settings.agent;
+    if (agent.socket.empty()) agent.socket = default_socket(uid);
+    if (agent.state_dir.empty()) agent.state_dir = default_state_dir(uid);
+    return loaded;
+}
+
+}  // namespace jw

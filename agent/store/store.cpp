@@ -1,0 +1,93 @@
+#include "agent/store/store.hpp"
+
+#include "agent/wire/codec.hpp"
+
+namespace jw {
+namespace {
+
+// AUTOINCREMENT: an id is never given twice, even after its job has been forgotten.
+constexpr std::array migrations{R"(
+    CREATE TABLE jobs (key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, ended INTEGER, record TEXT NOT NULL);
+    CREATE INDEX jobs_by_id ON jobs (id);
+    CREATE INDEX jobs_by_end ON jobs (ended);
+    CREATE TABLE launches (key INTEGER PRIMARY KEY, record TEXT NOT NULL))"};
+
+std::int64_t number(JobKey key) {
+    return static_cast<std::int64_t>(key);
+}
+
+}  // namespace
+
+Result<Store> Store::open(const std::string& path) {
+    Database database = JW_TRY(Database::open(path, Database::Access::write, migrations));
+    JW_TRY(database.run("PRAGMA synchronous = FULL"));
+    return Store(std::move(database));
+}
+
+Result<> Store::add(Job& job, const Launch& launch) {
+    return database_.transaction([&]() -> Result<> {
+        JW_TRY(database_.run("INSERT INTO jobs (id, record) VALUES ('', '')"));
+        const std::int64_t key = database_.last_row();
+        job.key = static_cast<JobKey>(key);
+        if (job.id.empty()) job.id = std::to_string(key);
+        JW_TRY(database_.run("UPDATE jobs SET id = ?, record = ? WHERE key = ?", {job.id, encode(job), key}));
+        return database_.run("INSERT INTO launches VALUES (?, ?)", {key, encode(launch)});
+    });
+}
+
+Result<> Store::save(const Job& job) {
+    Database::Value ended = nullptr;
+    if (job.ended) ended = job.ended->time_since_epoch().count();
+    return database_.transaction([&]() -> Result<> {
+        JW_TRY(database_.run("UPDATE jobs SET ended = ?, record = ? WHERE key = ?",
+                             {ended, encode(job), number(job.key)}));
+        if (!job.ended) return {};
+        return database_.run("DELETE FROM launches WHERE key = ?", {number(job.key)});
+    });
+}
+
+Result<std::vector<Job>> Store::select(const char* sql, std::initializer_list<Database::Value> values) const {
+    std::vector<Job> jobs;
+    JW_TRY(database_.run(sql, values, [&](const Database::Row& row) -> Result<> {
+        jobs.push_back(JW_TRY(decode<Job>(row.bytes(0))));
+        return {};
+    }));
+    return jobs;
+}
+
+Result<Job> Store::job(JobKey key) const {
+    std::vector<Job> jobs = JW_TRY(select("SELECT record FROM jobs WHERE key = ?", {number(key)}));
+    if (jobs.empty()) return fail("{} has lost job record {}", database_.path(), number(key));
+    return std::move(jobs.front());
+}
+
+Result<Launch> Store::launch(JobKey key) const {
+    Result<Launch> found = fail("{} has lost the script of job record {}", database_.path(), number(key));
+    JW_TRY(database_.run("SELECT record FROM launches WHERE key = ?", {number(key)},
+                         [&](const Database::Row& row) -> Result<> {
+                             found = decode<Launch>(row.bytes(0));
+                             return {};
+                         }));
+    return found;
+}
+
+Result<std::optional<Job>> Store::find(const std::string& id) const {
+    std::vector<Job> jobs =
+        JW_TRY(select("SELECT record FROM jobs WHERE id = ? ORDER BY key DESC LIMIT 1", {id}));
+    if (jobs.empty()) return {};
+    return std::optional(std::move(jobs.front()));
+}
+
+Result<std::vector<Job>> Store::list(JobKey after, bool ended_too, int limit) const {
+    return select(ended_too ? "SELECT record FROM jobs WHERE key > ? ORDER BY key LIMIT ?"
+                            : "SELECT record FROM jobs INDEXED BY jobs_by_end WHERE ended IS NULL AND key > "
+                              "? ORDER BY key LIMIT ?",
+                  {number(after), std::int64_t{limit}});
+}
+
+Result<> Store::forget_before(WallTime time) {
+    return database_.run("DELETE FROM jobs WHERE key IN (SELECT key FROM jobs WHERE ended < ? LIMIT 2000)",
+                         {time.time_since_epoch().count()});
+}
+
+}  // namespace jw

@@ -1,0 +1,199 @@
+#include "agent/wire/codec.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "agent/base/text.hpp"
+#include "agent/model/recording.hpp"
+#include "agent/wire/messages.hpp"
+
+namespace jw {
+namespace {
+
+using Json = nlohmann::json;
+
+// Each type lists its fields once, for both directions.
+#define JW_FIELD(name) visit(#name, object.name);
+#define JW_RECORD(Type, ...)                                             \
+    template <typename Visit>                                            \
+    void fields(Type& object, Visit visit) {                             \
+        NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(JW_FIELD, __VA_ARGS__)) \
+    }
+
+JW_RECORD(Error, what, code, hint)
+JW_RECORD(CpuSample, use, demand, busy, crowding, usable_cpus, busy_cpus, threads, blocked)
+JW_RECORD(Sample, elapsed, cpu, memory, io_per_second, held_back)
+JW_RECORD(MemoryUse, heap, shared, tmpfs, kernel, huge, cache)
+JW_RECORD(Span, length, measured, demand_measured, ran, wanted, wanted_busily, memory_peak)
+JW_RECORD(Timeline, spans, resolution)
+JW_RECORD(Usage, timeline, cpu_time, demand_time, peak_busy, peak_threads, peak_blocked, memory_at_peak,
+          cache_peak, kernel_peak, largest_process, read, written)
+JW_RECORD(Step, rung, reason, at, observed)
+JW_RECORD(RuntimeMatch, name, certain, fix, note, variable, current)
+JW_RECORD(Culprit, name, pid, processes, threads, short_lived, runtime, pool)
+JW_RECORD(CpuEvidence, since, lasted, use, demand, busy, busy_cpus)
+JW_RECORD(Crowder, who, use)
+JW_RECORD(MemoryHolder, name, pid, size)
+JW_RECORD(MemoryEvidence, use, processes, files)
+JW_RECORD(OomRecord, scope, kills, victims)
+JW_RECORD(Sender, pid, uid, name, user, in_job)
+JW_RECORD(Death, pid, name, signal, at, sender, from_kernel)
+JW_RECORD(Evidence, oversubscription, culprits, starvation, crowders, bad_binding, memory, oom, io_per_second,
+          deaths, saw_every_death)
+JW_RECORD(Owner, uid, gid, groups, name, group_names, looked_up)
+JW_RECORD(Request, name, partition, cpus, memory, time_limit, mail_user)
+JW_RECORD(Launch, script, arguments, environment, directory, output, error, umask, preset_threads)
+JW_RECORD(Allocation, cpus, cpuset, bound, memory, kernel_limits_memory)
+JW_RECORD(Stop, reason, at, by)
+JW_RECORD(Exit, pid, code, signal, had_children, after_stop, leftovers, failure)
+JW_RECORD(Restraint, file, value, previous, affinity, previous_affinity, pause)
+JW_RECORD(Custody, boot_id, started, cgroups, cpu_throttle, memory_hold, held_back)
+JW_RECORD(Job, key, id, scheduler, node, node_cpus, node_memory, owner, request, state, reason, submitted,
+          started, ended, run_time, allocation, sensor, latest, usage, findings, steps, evidence, stop, exit,
+          custody)
+JW_RECORD(RecordedJob, key, id, name, owner, partition, allocation)
+JW_RECORD(JobSummary, id, state, scheduler, user, partition, cpus, cpuset, run_time, name, reason, use,
+          demand, busy, blocked, memory, findings, throttled)
+JW_RECORD(NodeStatus, node, version, sensor, state, cgroups, scheduling, binding, cpus, free_cpus, running,
+          pending, metrics_url, lost_events, limitations)
+JW_RECORD(Topology::Core, cpus, socket, numa, l3)
+JW_RECORD(Topology::NumaNode, id, memory)
+JW_RECORD(Topology::Cache, name, size, count)
+JW_RECORD(Topology, cpu_model, cores, numa_nodes, caches, memory, cpus)
+JW_RECORD(Call, version, op, id, all, after, request, launch)
+JW_RECORD(Reply, version, error, warnings, jobs, more_after, job, status, topology, recording)
+
+template <typename T, template <typename...> class Template>
+constexpr bool is_a = false;
+template <template <typename...> class Template, typename... Args>
+constexpr bool is_a<Template<Args...>, Template> = true;
+
+/// JSON holds only UTF-8, but a Launch holds any bytes. There, those past ASCII and % itself are spelled %XX.
+std::string escape(const std::string& bytes) {
+    std::string text;
+    for (const char c : bytes) {
+        if (c == '%' || static_cast<unsigned char>(c) > 0x7e) {
+            text += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+        } else {
+            text += c;
+        }
+    }
+    return text;
+}
+
+std::string unescape(const std::string& text) {
+    std::string bytes;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        auto byte = static_cast<unsigned char>(text[i]);
+        if (byte == '%') {
+            if (text.size() - i < 3 ||
+                std::from_chars(&text[i + 1], &text[i + 3], byte, 16).ptr != &text[i + 3]) {
+                throw std::invalid_argument("a % is not followed by two hexadecimal digits");
+            }
+            i += 2;
+        }
+        bytes += static_cast<char>(byte);
+    }
+    return bytes;
+}
+
+template <typename T>
+Json pack(const T& value, bool raw) {
+    if constexpr (std::is_same_v<T, std::string>) {
+        return raw ? escape(value) : value;
+    } else if constexpr (NamedEnum<T>) {
+        return name_of(value);
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+        return value;
+    } else if constexpr (std::is_same_v<T, Duration>) {
+        return value.count();
+    } else if constexpr (is_a<T, std::chrono::time_point>) {
+        return value.time_since_epoch().count();
+    } else if constexpr (std::is_same_v<T, Bytes>) {
+        return value.count;
+    } else if constexpr (std::is_same_v<T, CpuSet>) {
+        return value.str();
+    } else if constexpr (is_a<T, std::optional>) {
+        return value ? pack(*value, raw) : Json();
+    } else if constexpr (is_a<T, std::vector>) {
+        Json list = Json::array();
+        for (const auto& item : value) list.push_back(pack(item, raw));
+        return list;
+    } else {
+        Json record = Json::object();
+        fields(const_cast<T&>(value), [&](const char* name, const auto& field) {
+            if (Json json = pack(field, std::is_same_v<T, Launch>); !json.is_null())
+                record[name] = std::move(json);
+        });
+        return record;
+    }
+}
+
+template <typename T>
+void unpack(const Json& json, T& value, bool raw) {
+    if constexpr (std::is_same_v<T, std::string>) {
+        value = raw ? unescape(json.get<std::string>()) : json.get<std::string>();
+    } else if constexpr (NamedEnum<T>) {
+        const auto known = from_name<T>(json.get<std::string>());
+        if (!known) throw std::invalid_argument("unknown name " + quote(json.get<std::string>()));
+        value = *known;
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+        value = json.get<T>();
+        if (Json(value) != json) throw std::invalid_argument("a number is out of range");
+    } else if constexpr (std::is_same_v<T, Duration> || is_a<T, std::chrono::time_point>) {
+        Duration::rep count = 0;
+        unpack(json, count, raw);
+        value = T(Duration(count));
+    } else if constexpr (std::is_same_v<T, Bytes>) {
+        unpack(json, value.count, raw);
+    } else if constexpr (std::is_same_v<T, CpuSet>) {
+        auto parsed = CpuSet::parse(json.get<std::string>());
+        if (!parsed) throw std::invalid_argument(parsed.error().message());
+        value = *std::move(parsed);
+    } else if constexpr (is_a<T, std::optional>) {
+        unpack(json, value.emplace(), raw);
+    } else if constexpr (is_a<T, std::vector>) {
+        value.clear();
+        for (const Json& item : json.get_ref<const Json::array_t&>()) unpack(item, value.emplace_back(), raw);
+    } else {
+        if (!json.is_object()) throw std::invalid_argument("expected an object");
+        fields(value, [&](const char* name, auto& field) {
+            const auto found = json.find(name);
+            if (found != json.end() && !found->is_null()) unpack(*found, field, std::is_same_v<T, Launch>);
+        });
+    }
+}
+
+}  // namespace
+
+template <typename T>
+std::string encode(const T& value) {
+    return pack(value, false).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+template <typename T>
+Result<T> decode(std::string_view text) {
+    // A few bytes of text can stand for much memory, so the size of the tree is bounded as well.
+    const auto bounded = [items = 0](int depth, Json::parse_event_t, Json&) mutable {
+        if (depth > 16 || ++items > 500'000) throw std::invalid_argument("too many items");
+        return true;
+    };
+    try {
+        T value{};
+        unpack(Json::parse(text, bounded), value, false);
+        return value;
+    } catch (const std::exception& error) {
+        return fail("malformed record: {}", printable(error.what()));
+    }
+}
+
+#define JW_DOCUMENT(Type)                     \
+    template std::string encode(const Type&); \
+    template Result<Type> decode(std::string_view);
+
+JW_DOCUMENT(Call)
+JW_DOCUMENT(Reply)
+JW_DOCUMENT(Job)
+JW_DOCUMENT(Launch)
+JW_DOCUMENT(RecordedJob)
+
+}  // namespace jw

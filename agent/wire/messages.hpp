@@ -1,0 +1,43 @@
+#pragma once
+// What passes over the daemon's socket: one call and one reply a connection, each a line of JSON.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/model/status.hpp"
+#include "topology/topology.hpp"
+
+namespace jw {
+
+constexpr int protocol_version = 1;
+constexpr std::size_t largest_message = 16U << 20U;
+
+enum class Op { submit, cancel, wait, job, jobs, status, topology, flush_recorder };
+constexpr auto names(Op /*tag*/) {
+    return std::array{"submit", "cancel", "wait", "job", "jobs", "status", "topology", "flush_recorder"};
+}
+
+struct Call {
+    int version = protocol_version;
+    Op op = Op::status;
+    std::string id{};  // cancel, wait, job
+    bool all = false;  // jobs: ended ones too
+    JobKey after{};    // jobs: where the last page ended
+    std::optional<Request> request{};
+    std::optional<Launch> launch{};
+};
+
+struct Reply {
+    int version = protocol_version;
+    std::optional<Error> error{};
+    std::vector<std::string> warnings{};
+    std::vector<JobSummary> jobs{};  // submit, cancel, wait: that job; jobs, topology: a list
+    JobKey more_after{};             // jobs: there is another page
+    std::optional<Job> job{};
+    std::optional<NodeStatus> status{};
+    std::optional<Topology> topology{};
+    std::string recording{};  // flush_recorder: the file's path
+};
+
+}  // namespace jw

@@ -1,0 +1,1 @@
+jobwarden_layer(batch SOURCES batch.cpp launcher.cpp USES guard sched)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/wire/messages.hpp"
+
+namespace jw {
+
+class Client {
+public:
+    /// Looks at `socket` if there is one, else at JOBWARDEN_SOCKET, else at the user's and the system's
+    /// default.
+    explicit Client(const std::string& socket);
+
+    /// The daemon's refusals are errors too. Its warnings are printed.
+    Result<Reply> call(const Call& call) const;
+
+    /// Like call(), but rides out a restart of the daemon. Only for calls that are safe to repeat.
+    Result<Reply> call_patiently(const Call& call) const;
+
+private:
+    std::vector<std::string> sockets_;
+};
+
+}  // namespace jw

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "agent/ctl/client.hpp"
+#include "agent/explain/layout.hpp"
+
+namespace jw {
+
+struct Option {
+    const char* name;   // "long" or "long,s"
+    const char* value;  // its placeholder, or null for a flag
+    const char* help;
+};
+
+/// A command line, parsed.
+struct Invocation {
+    std::map<std::string, std::string> options{};
+    std::vector<std::string> operands{};
+
+    [[nodiscard]] bool has(const std::string& name) const { return options.contains(name); }
+    [[nodiscard]] std::string text(const std::string& name, const std::string& otherwise = {}) const {
+        return has(name) ? options.at(name) : otherwise;
+    }
+    [[nodiscard]] Client client() const { return Client(text("socket")); }
+};
+
+/// Marks an error as a mistake in the command line, for exit status 2.
+Error usage_error(const Error& error);
+bool is_usage_error(const Error& error);
+
+struct Subcommand {
+    static constexpr std::size_t many = static_cast<std::size_t>(-1);
+
+    const char* name = "";
+    const char* operands = "";
+    const char* summary = "";
+    std::size_t least_operands = 0;
+    std::size_t most_operands = 0;
+    std::vector<Option> options{};
+    bool operands_end_options = false;  // what follows the first operand belongs to it
+
+    /// Returns what to print.
+    Result<std::string> (*run)(const Invocation&) = nullptr;
+};
+
+Result<Invocation> parse(const Subcommand& command, const std::vector<std::string>& arguments);
+std::string help_for(const Subcommand& command);
+
+/// By the locale.
+Charset terminal_charset();
+
+Subcommand submit_command();
+Subcommand replay_command();
+std::vector<Subcommand> query_commands();
+
+}  // namespace jw

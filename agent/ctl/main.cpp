@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <clocale>
+#include <csignal>
+#include <iostream>
+
+#include "agent/base/text.hpp"
+#include "agent/ctl/command.hpp"
+#include "agent/os/files.hpp"
+
+namespace jw {
+namespace {
+
+std::vector<Subcommand> all_commands() {
+    std::vector<Subcommand> commands = query_commands();
+    commands.insert(commands.begin(), submit_command());
+    commands.push_back(replay_command());
+    return commands;
+}
+
+std::string overview(const std::vector<Subcommand>& commands) {
+    std::string text = "Usage: agentctl [--socket PATH] COMMAND [options]\n\n";
+    for (const Subcommand& command : commands)
+        text += fmt::format("  {:<12}{}\n", command.name, command.summary);
+    return text + "\nEach command takes --json and --help.\n";
+}
+
+Error unknown_command(const std::string& word, const std::vector<Subcommand>& commands) {
+    std::vector<std::string> known;
+    known.reserve(commands.size());
+    for (const Subcommand& command : commands) known.emplace_back(command.name);
+    const auto meant = closest_word(word, known);
+    return usage_error(
+        fail("there is no command {}", quote(word)).with_hint(meant ? "did you mean " + *meant + "?" : ""));
+}
+
+Result<std::string> run(std::vector<std::string> arguments) {
+    const std::vector<Subcommand> commands = all_commands();
+    // Options that every command takes may come before it.
+    std::size_t at = 0;
+    while (at < arguments.size() && arguments[at].starts_with('-'))
+        at += arguments[at] == "--socket" ? 2U : 1U;
+    if (at >= arguments.size() || arguments[at] == "help") {
+        if (contains(arguments, "--version")) return std::string("agentctl " JOBWARDEN_VERSION "\n");
+        if (contains(arguments, "--help") || contains(arguments, "-h") || contains(arguments, "help"))
+            return overview(commands);
+        return usage_error(fail("no command was given"));
+    }
+    const auto command = std::ranges::find(commands, arguments[at], &Subcommand::name);
+    if (command == commands.end()) return unknown_command(arguments[at], commands);
+    arguments.erase(arguments.begin() + static_cast<std::ptrdiff_t>(at));
+    const Invocation invocation = JW_TRY(parse(*command, arguments));
+    return invocation.has("help") ? help_for(*command) : command->run(invocation);
+}
+
+}  // namespace
+}  // namespace jw
+
+int main(int argc, char** argv) {
+    // Tables need the locale to know how wide a character is.
+    static_cast<void>(std::setlocale(LC_CTYPE, ""));  // NOLINT(concurrency-mt-unsafe): there is one thread
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    const auto output = jw::run({argv + 1, argv + argc});
+    const auto printed = output ? jw::write_all(STDOUT_FILENO, "the output", *output) : output.error();
+    if (printed || printed.error().code == EPIPE) return 0;
+    std::cerr << "agentctl: " << printed.error().message() << "\n";
+    return jw::is_usage_error(printed.error()) ? 2 : 1;
+}

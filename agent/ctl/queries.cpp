@@ -1,0 +1,157 @@
+#include <iostream>
+
+#include "agent/base/text.hpp"
+#include "agent/ctl/command.hpp"
+#include "agent/ctl/picture.hpp"
+#include "agent/ctl/table.hpp"
+#include "agent/wire/views.hpp"
+
+namespace jw {
+namespace {
+
+template <typename T>
+Result<T> expect(std::optional<T> part) {
+    if (!part) return fail("the daemon's answer is incomplete");
+    return *std::move(part);
+}
+
+std::string note_on(const JobSummary& job) {
+    std::vector<std::string> notes;
+    if (job.throttled) notes.emplace_back("throttled");
+    if (job.reason && job.reason != Reason::none && job.reason != Reason::cancelled)
+        notes.emplace_back(name_of(*job.reason));
+    for (const Finding finding : job.findings) {
+        const bool said = contains(notes, name_of(finding)) ||
+                          (finding == Finding::memory_overuse && job.reason == Reason::memory_limit);
+        if (!said) notes.emplace_back(name_of(finding));
+    }
+    return join(notes, ",");
+}
+
+std::string jobs_table(const std::vector<JobSummary>& jobs) {
+    const auto rate = [](std::optional<double> value) { return value ? fmt::format("{:.1f}", *value) : "-"; };
+    std::vector<std::vector<std::string>> rows;
+    rows.reserve(jobs.size());
+    for (const JobSummary& job : jobs) {
+        rows.push_back(
+            {job.id, printable(job.name.value_or("-"), 20), job.user, std::string(name_of(job.state)),
+             job.run_time > 0s ? format_duration(job.run_time) : "-", std::to_string(job.cpus), rate(job.use),
+             rate(job.busy), job.memory ? format_size(*job.memory) : "-", note_on(job)});
+    }
+    return format_table(
+        {"JOB", "NAME", "USER", "STATE", ">TIME", ">CPUS", ">USE", ">BUSY", ">MEMORY", "NOTE"}, rows);
+}
+
+Result<std::string> jobs(const Invocation& given) {
+    std::vector<JobSummary> all;
+    Call call{.op = Op::jobs, .all = given.has("all")};
+    do {
+        const Reply page = JW_TRY(given.client().call(call));
+        all.insert(all.end(), page.jobs.begin(), page.jobs.end());
+        call.after = page.more_after;
+    } while (call.after != JobKey::none);
+    if (given.has("json")) return jobs_json(all);
+    if (all.empty())
+        return std::string(call.all ? "No jobs.\n"
+                                    : "No jobs are running or waiting. --all lists ended ones too.\n");
+    return jobs_table(all);
+}
+
+Result<std::string> wait(const Invocation& given) {
+    std::vector<JobSummary> ended;
+    std::string text;
+    for (const std::string& id : given.operands) {
+        const JobSummary& job =
+            ended.emplace_back(JW_TRY(given.client().call_patiently({.op = Op::wait, .id = id})).jobs.at(0));
+        if (job.state == JobState::completed && job.reason.value_or(Reason::none) == Reason::none) continue;
+        text +=
+            fmt::format("Job {0} ended as {1}; see agentctl why-killed {0}\n", job.id, name_of(job.state));
+    }
+    return given.has("json") ? jobs_json(ended) : text;
+}
+
+/// One bad id does not spare the others.
+Result<std::string> cancel(const Invocation& given) {
+    std::vector<JobSummary> cancelled;
+    std::optional<Error> failure;
+    for (const std::string& id : given.operands) {
+        const auto reply = given.client().call({.op = Op::cancel, .id = id});
+        if (reply) cancelled.insert(cancelled.end(), reply->jobs.begin(), reply->jobs.end());
+        if (!reply && failure) std::cerr << "agentctl: " << failure->message() << "\n";
+        if (!reply) failure = reply.error();
+    }
+    if (failure) return *failure;
+    return given.has("json") ? jobs_json(cancelled) : "";
+}
+
+Result<std::string> status(const Invocation& given) {
+    const Reply reply = JW_TRY(given.client().call({.op = Op::status}));
+    const NodeStatus node = JW_TRY(expect(reply.status));
+    if (given.has("json")) return status_json(node);
+    const char* scheduler = !node.scheduling ? "off"
+                            : node.binding   ? "on; jobs are bound to their cores"
+                                             : "on; jobs share the CPUs";
+    std::string text = fmt::format(
+        "Node       {}: {}\nJobs       {} running, {} waiting\nCPUs       {} of {} free\nScheduler  "
+        "{}\nSensor     {}\n"
+        "Cgroups    {}\nMetrics    {}\nVersion    {}\n",
+        node.node, name_of(node.state), node.running, node.pending, node.free_cpus, node.cpus, scheduler,
+        name_of(node.sensor), node.cgroups, node.metrics_url.empty() ? "off" : node.metrics_url,
+        node.version);
+    if (node.lost_events > 0) text += fmt::format("Lost       {} events of the sensor\n", node.lost_events);
+    for (const std::string& limitation : node.limitations) text += wrap(limitation, "Limited    ");
+    return text;
+}
+
+Result<std::string> topology(const Invocation& given) {
+    const Reply reply = JW_TRY(given.client().call({.op = Op::topology}));
+    const Topology node = JW_TRY(expect(reply.topology));
+    return given.has("json") ? topology_json(node, reply.jobs) : draw_topology(node, reply.jobs);
+}
+
+template <auto json, auto page>
+Result<std::string> show_job(const Invocation& given) {
+    const Reply reply = JW_TRY(given.client().call({.op = Op::job, .id = given.operands.front()}));
+    const Job job = JW_TRY(expect(reply.job));
+    return given.has("json") ? json(job) : page(job, terminal_charset());
+}
+
+}  // namespace
+
+std::vector<Subcommand> query_commands() {
+    return {
+        {.name = "jobs",
+         .summary = "List running and waiting jobs",
+         .options = {{"all,a", nullptr, "ended jobs too"}},
+         .run = jobs},
+        {.name = "wait",
+         .operands = "JOB...",
+         .summary = "Return when these jobs have ended",
+         .least_operands = 1,
+         .most_operands = Subcommand::many,
+         .run = wait},
+        {.name = "cancel",
+         .operands = "JOB...",
+         .summary = "End jobs, or take them off the queue",
+         .least_operands = 1,
+         .most_operands = Subcommand::many,
+         .run = cancel},
+        {.name = "why-killed",
+         .operands = "JOB",
+         .summary = "Explain what happened to a job, and what to change",
+         .least_operands = 1,
+         .most_operands = 1,
+         .run = show_job<verdict_json, why_killed_page>},
+        {.name = "report",
+         .operands = "JOB",
+         .summary = "Show what a job has used, and what to ask for next time",
+         .least_operands = 1,
+         .most_operands = 1,
+         .run = show_job<report_json, report_page>},
+        {.name = "status", .summary = "Show the node's state, and what does not work on it", .run = status},
+        {.name = "topology",
+         .summary = "Draw the node's cores, with the jobs that hold them",
+         .run = topology}};
+}
+
+}  // namespace jw

@@ -1,0 +1,182 @@
+#include "agent/daemon/daemon.hpp"
+
+#include <csignal>
+
+#include "agent/config/config.hpp"
+#include "agent/daemon/api.hpp"
+#include "agent/daemon/setup.hpp"
+#include "agent/loop/log.hpp"
+#include "agent/os/system.hpp"
+#include "topology/discover.hpp"
+
+namespace jw {
+namespace {
+
+constexpr const char* default_listen = "127.0.0.1:9820";
+constexpr Duration housekeeping_every = 1min;
+
+/// Counters that start at zero let Prometheus see their first rise.
+std::map<std::pair<Rung, Reason>, std::uint64_t> no_actions() {
+    std::map<std::pair<Rung, Reason>, std::uint64_t> actions{{{Rung::kill, Reason::time_limit}, 0},
+                                                             {{Rung::warn, Reason::io_limit}, 0},
+                                                             {{Rung::kill, Reason::io_limit}, 0}};
+    for (const Rung rung : {Rung::warn, Rung::throttle, Rung::kill}) {
+        actions[{rung, Reason::thread_oversubscription}] = actions[{rung, Reason::memory_limit}] = 0;
+    }
+    return actions;
+}
+
+}  // namespace
+
+Result<Topology> topology_for(const SchedulerSettings& settings) {
+    return settings.topology.empty() ? discover_topology() : load_topology(settings.topology);
+}
+
+Daemon::Daemon(Services services, std::string settings_path)
+    : services_(std::move(services)), settings_path_(std::move(settings_path)) {}
+
+Result<> Daemon::run(const Settings& settings, const std::string& settings_path) {
+    const std::int64_t open_files = prepare_process();
+    const Fd lock = JW_TRY(claim_state_dir(settings.agent.state_dir));
+    std::string helper = JW_TRY(sibling_program("jobwarden-helper"));
+    Loop loop = JW_TRY(Loop::create());
+    Store store = JW_TRY(Store::open(settings.agent.state_dir + "/jobs.db"));
+    Daemon daemon({.settings = settings,
+                   .loop = loop,
+                   .store = std::move(store),
+                   .helper = std::move(helper),
+                   .actions = no_actions()},
+                  settings_path);
+    JW_TRY(daemon.assemble(open_files));
+    return daemon.serve();
+}
+
+Result<> Daemon::assemble(std::int64_t open_files) {
+    Topology topology = JW_TRY(topology_for(services_.settings.scheduler));
+    const CpuSet cpus = JW_TRY(affinity_of(0));
+    Launcher launcher = JW_TRY(Launcher::create(services_.settings, services_.helper, open_files));
+    services_.children = JW_TRY(Children::create(services_.loop));
+    services_.readers = JW_TRY(Workers::create(services_.loop, 4));
+    services_.names = std::make_unique<Names>(JW_TRY(Workers::create(services_.loop, 2)));
+    guard_ = JW_TRY(Guard::create(services_, cpus));
+    limitations_ = guard_->limitations();
+    limitations_.insert(limitations_.end(), launcher.limitations().begin(), launcher.limitations().end());
+    batch_ = std::make_unique<Batch>(services_, *guard_, std::move(topology), std::move(launcher));
+    return start_exporter();
+}
+
+/// Only an address that the settings name has to be free: a second daemon, such as a user's, can do without.
+Result<> Daemon::start_exporter() {
+    const auto& listen = services_.settings.agent.listen;
+    if (listen == "") return {};
+    auto exporter = Exporter::start(listen.value_or(default_listen));
+    if (!exporter && listen) return exporter.error();
+    if (!exporter) limitations_.push_back(exporter.error().message());
+    exporter_ = std::move(exporter).value_or(nullptr);
+    return {};
+}
+
+Result<> Daemon::serve() {
+    Loop& loop = services_.loop;
+    const auto api = JW_TRY(Api::open(*this));
+    guard_->notifier().on_written = [&api](JobKey job) { api->release_waiters(job); };
+    batch_->on_ended = [&api](JobKey job) { api->release_waiters(job); };
+    const auto on_term = JW_TRY(loop.on_signal(SIGTERM, [&loop] { loop.quit(); }));
+    const auto on_interrupt = JW_TRY(loop.on_signal(SIGINT, [&loop] { loop.quit(); }));
+    const auto on_hang_up = JW_TRY(loop.on_signal(SIGHUP, [this] { reload(); }));
+    JW_TRY(batch_->recover());
+    tick();
+
+    for (const std::string& limitation : limitations_) log(Level::warning, limitation);
+    const NodeStatus node = status();
+    log(Level::info,
+        fmt::format("jobwarden {} is ready on {}: {} CPUs, sensor {}, cgroups {}", node.version,
+                    services_.settings.agent.socket, node.cpus, name_of(node.sensor), node.cgroups));
+    JW_TRY(loop.run());
+
+    for (const auto& [key, watch] : guard_->watches()) best_effort(services_.save(watch.job()));
+    log(Level::info, fmt::format("stopping; jobs that run on: {}", guard_->watches().size()));
+    return {};
+}
+
+void Daemon::tick() {
+    const Instant began = now();
+    next_tick_ = services_.loop.after(services_.settings.agent.interval, [this] { tick(); });
+    const CpuSet online = online_cpus().value_or(batch_->queue().topology().cpus);
+    guard_->tick(online);
+    batch_->tick(online);
+    if (last_housekeeping_ == Instant{} || began - last_housekeeping_ >= housekeeping_every) keep_house();
+    tick_time_ = now() - began;
+    publish();
+}
+
+void Daemon::keep_house() {
+    last_housekeeping_ = now();
+    if (!services_.store.forget_before(wall_now() - services_.settings.agent.keep_jobs))
+        ++services_.store_errors;
+    guard_->recorder().trim();
+    if (!services_.settings.scheduler.enabled) other_scheduler_ = find_other_scheduler();
+}
+
+void Daemon::publish() {
+    if (!exporter_) return;
+    Snapshot snapshot{.node = status(),
+                      .actions = services_.actions,
+                      .tick_time = tick_time_,
+                      .store_errors = services_.store_errors};
+    for (const auto& [key, watch] : guard_->watches()) {
+        const Job& job = watch.job();
+        snapshot.jobs.push_back(
+            {summarise(job, true), job.usage.cpu_time, job.usage.demand_time, job.allocation.memory});
+    }
+    exporter_->publish(std::move(snapshot));
+}
+
+void Daemon::reload() {
+    auto loaded = load_settings(settings_path_);
+    if (!loaded) {
+        log(Level::error, "keeping the old settings: " + loaded.error().message());
+        return;
+    }
+    for (const std::string& key : keep_fixed_settings(services_.settings, loaded->settings)) {
+        log(Level::warning, key + " changes only with a restart");
+    }
+    for (const std::string& warning : loaded->warnings) log(Level::warning, warning);
+    services_.settings = std::move(loaded->settings);
+    keep_house();
+    log(Level::info, "settings reloaded");
+}
+
+Result<> Daemon::scheduling() const {
+    const auto& enabled = services_.settings.scheduler.enabled;
+    if (enabled == false)
+        return fail("this node takes no jobs through agentctl").with_hint("scheduler.enabled is false");
+    if (!enabled && other_scheduler_) {
+        return fail("{} runs this node", *other_scheduler_)
+            .with_hint("submit there, or set scheduler.enabled = true");
+    }
+    return {};
+}
+
+NodeStatus Daemon::status() const {
+    const Queue& queue = batch_->queue();
+    const bool busy = !guard_->watches().empty();
+    return {.node = host_name(),
+            .version = JOBWARDEN_VERSION,
+            .sensor = guard_->sensor().kind(),
+            .state = !busy                ? NodeState::idle
+                     : guard_->is_blind() ? NodeState::unknown
+                                          : NodeState::busy,
+            .cgroups = batch_->launcher().cgroup_version(),
+            .scheduling = static_cast<bool>(scheduling()),
+            .binding = services_.settings.scheduler.bind,
+            .cpus = queue.topology().cpus.size(),
+            .free_cpus = queue.free_cpus().size(),
+            .running = static_cast<int>(guard_->watches().size()),
+            .pending = static_cast<int>(queue.waiting()),
+            .metrics_url = exporter_ ? exporter_->url() : "",
+            .lost_events = guard_->sensor().lost_events(),
+            .limitations = limitations_};
+}
+
+}  // namespace jw

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "agent/batch/batch.hpp"
+#include "exporters/prometheus/exporter.hpp"
+
+namespace jw {
+
+/// Wires the parts together, and drives them from the loop.
+class Daemon {
+public:
+    /// Until TERM or INT. `settings_path` is read again on HUP.
+    static Result<> run(const Settings& settings, const std::string& settings_path);
+
+    Services& services() { return services_; }
+    Guard& guard() { return *guard_; }
+    Batch& batch() { return *batch_; }
+
+    [[nodiscard]] NodeStatus status() const;
+
+    /// Whether this node takes jobs of its own, and if not, why.
+    [[nodiscard]] Result<> scheduling() const;
+
+private:
+    Daemon(Services services, std::string settings_path);
+    Result<> assemble(std::int64_t open_files);
+    Result<> start_exporter();
+    Result<> serve();
+    void tick();
+    void keep_house();
+    void publish();
+    void reload();
+
+    Services services_;
+    std::string settings_path_;
+    std::unique_ptr<Guard> guard_;
+    std::unique_ptr<Batch> batch_;
+    std::unique_ptr<Exporter> exporter_;
+    std::vector<std::string> limitations_;
+    std::optional<std::string> other_scheduler_;
+    Loop::Subscription next_tick_;
+    Instant last_housekeeping_{};
+    Duration tick_time_{};
+};
+
+/// The topology that the scheduler hands out.
+Result<Topology> topology_for(const SchedulerSettings& settings);
+
+}  // namespace jw

@@ -1,0 +1,77 @@
+#include "agent/daemon/setup.hpp"
+
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "agent/os/files.hpp"
+#include "agent/proc/process.hpp"
+
+namespace jw {
+
+std::int64_t prepare_process() {
+    sigset_t handled{};
+    ::sigemptyset(&handled);
+    for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ}) {
+        ::sigaddset(&handled, signal);
+        static_cast<void>(std::signal(signal, SIG_DFL));  // a shell may have left it ignored
+    }
+    ::pthread_sigmask(SIG_BLOCK, &handled, nullptr);
+    ::umask(077);
+
+    rlimit files{};
+    ::getrlimit(RLIMIT_NOFILE, &files);
+    const rlim_t inherited = std::exchange(files.rlim_cur, files.rlim_max);
+    ::setrlimit(RLIMIT_NOFILE, &files);
+    return static_cast<std::int64_t>(inherited);
+}
+
+Result<Fd> claim_state_dir(const std::string& path) {
+    // Users pass through it to their scripts, and can list nothing.
+    JW_TRY(make_directories(path, 0711));
+    const Directory directory = JW_TRY(Directory::open(path));
+    struct stat info{};
+    if (::fstat(directory.fd(), &info) != 0) return errno_error("examine", path);
+    if (info.st_uid != ::geteuid() || (info.st_mode & S_IWOTH) != 0 ||
+        (info.st_uid == 0 && info.st_gid != 0 && (info.st_mode & S_IWGRP) != 0)) {
+        return fail("others can write to the state directory {}", path)
+            .with_hint("it must be the daemon's user's alone");
+    }
+    Fd lock = JW_TRY(directory.open_file("lock", O_RDWR | O_CREAT));
+    if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return fail("another jobwarden is using {}", path);
+    return lock;
+}
+
+std::vector<std::string> keep_fixed_settings(const Settings& running, Settings& next) {
+    std::vector<std::string> differed;
+    const auto keep = [&](const char* key, const auto& current, auto& wanted) {
+        if (std::exchange(wanted, current) != current) differed.emplace_back(key);
+    };
+    keep("agent.socket", running.agent.socket, next.agent.socket);
+    keep("agent.state_dir", running.agent.state_dir, next.agent.state_dir);
+    keep("agent.listen", running.agent.listen, next.agent.listen);
+    keep("agent.sensor", running.agent.sensor, next.agent.sensor);
+    keep("agent.hooks_off", running.agent.hooks_off, next.agent.hooks_off);
+    keep("agent.cgroups", running.agent.cgroups, next.agent.cgroups);
+    keep("scheduler.bind", running.scheduler.bind, next.scheduler.bind);
+    keep("scheduler.topology", running.scheduler.topology, next.scheduler.topology);
+    return differed;
+}
+
+std::optional<std::string> find_other_scheduler() {
+    constexpr std::array daemons{std::pair{"slurmd", "Slurm"}, std::pair{"sbatchd", "LSF"},
+                                 std::pair{"pbs_mom", "PBS"}, std::pair{"sge_execd", "Grid Engine"},
+                                 std::pair{"condor_startd", "HTCondor"}};
+    for (const ProcessStat& process : list_processes().value_or({})) {
+        for (const auto& [program, scheduler] : daemons) {
+            // Anyone can take the name, but not the uid.
+            if (process.name == program && process.state != 'Z' && real_uid(process.id.pid) == 0U)
+                return scheduler;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace jw

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "agent/guard/recorder.hpp"
+#include "agent/guard/watch.hpp"
+#include "agent/measure/ledger.hpp"
+#include "agent/proc/kernel_log.hpp"
+#include "agent/sensor/sensor.hpp"
+
+namespace jw {
+
+/// Watches all running jobs, whoever started them: one sweep a tick, shared out among their Watches.
+class Guard {
+public:
+    /// `cpus` are those of this machine that jobs may run on.
+    static Result<std::unique_ptr<Guard>> create(Services& services, const CpuSet& cpus);
+
+    /// A new job must not have started yet, or its first children are missed.
+    void watch(Ward ward);
+
+    /// Ends the watch, and returns the job's final record.
+    Job conclude(JobKey job, const Result<Outcome>& outcome);
+
+    void tick(const CpuSet& online);
+
+    [[nodiscard]] Watch* find(JobKey job);
+    [[nodiscard]] const std::map<JobKey, Watch>& watches() const { return watches_; }
+    [[nodiscard]] const Sensor& sensor() const { return *sensor_; }
+    [[nodiscard]] bool is_blind() const { return blind_; }
+    [[nodiscard]] std::vector<std::string> limitations() const;
+    Notifier& notifier() { return notifier_; }
+    Recorder& recorder() { return recorder_; }
+
+private:
+    Guard(Services& services, std::unique_ptr<Sensor> sensor, CpuSet cpus);
+    void take_events();
+    std::vector<Crowder> name_crowders(const JobLoad& load);
+
+    Services& services_;
+    std::unique_ptr<Sensor> sensor_;
+    CpuSet cpus_;
+    Result<KernelLog> kernel_log_;
+    std::vector<OomVictim> earlier_victims_;  // from before we started, for the jobs that we pick up
+    Notifier notifier_;
+    Recorder recorder_;
+    Ledger ledger_;
+    Sweep sweep_;
+    std::map<JobKey, Watch> watches_;
+    Loop::Subscription wake_;
+    std::uint64_t lost_ = 0;
+    bool blind_ = false;
+};
+
+}  // namespace jw

@@ -1,0 +1,330 @@
+#include "agent/guard/watch.hpp"
+
+#include <algorithm>
+
+#include "agent/loop/log.hpp"
+#include "agent/os/system.hpp"
+#include "agent/policy/ending.hpp"
+
+namespace jw {
+namespace {
+
+constexpr Duration save_every = 1min;
+
+/// The supervisor gets this long past the grace before we send KILL ourselves.
+constexpr Duration supervisor_slack = 2s;
+
+/// CPUs to hold a job to. Its own, unless they are offline or of a topology that is only described.
+CpuSet throttle_target(const Allocation& allocation, const CpuSet& node) {
+    if (!allocation.cpuset.empty() && node.includes(allocation.cpuset)) return allocation.cpuset;
+    const std::vector<int> real(node.begin(), node.end());
+    const std::size_t first =
+        allocation.cpuset.empty() ? 0 : static_cast<std::size_t>(*allocation.cpuset.begin());
+    std::vector<int> chosen;
+    for (std::size_t i = 0; i < static_cast<std::size_t>(allocation.cpus) && i < real.size(); ++i) {
+        chosen.push_back(real[(first + i) % real.size()]);
+    }
+    return CpuSet(std::move(chosen));
+}
+
+}  // namespace
+
+Watch::Watch(Ward ward, Services& services, Notifier& notifier)
+    : services_(services),
+      notifier_(notifier),
+      job_(std::move(ward.job)),
+      started_(custody().started),
+      enclosure_(std::move(ward.enclosure)),
+      output_(std::move(ward.output)),
+      ask_to_stop_(std::move(ward.stop)),
+      saved_at_(now()) {
+    job_.latest.reset();
+    if (!ward.adopted) return;
+    // The last daemon's helpers have lifted its throttles, unless they were killed with it.
+    if (custody().cpu_throttle) judge_.resume_throttle(custody().held_back);
+    for (std::optional<Restraint>* restraint : {&custody().cpu_throttle, &custody().memory_hold}) {
+        if (const auto stale = std::exchange(*restraint, std::nullopt)) best_effort(enclosure_.undo(*stale));
+    }
+    job_.usage.timeline.add(
+        {.length = std::max(now() - started_ - job_.usage.timeline.total().length, Duration{})});
+    if (job_.stop) signal_stop();
+}
+
+Footing Watch::footing(const CpuSet& node) const {
+    const Allocation& allocation = job_.allocation;
+    return {allocation.cpus, allocation.bound ? allocation.cpuset & node : node, cpu_throttle_ != nullptr};
+}
+
+void Watch::add(const SignalSent& signal) {
+    coroner_.add(signal);
+}
+
+void Watch::add_death(const ThreadExit& exit) {
+    if (kill_at_) return;  // our own doing
+    Death death = coroner_.examine(exit, started_);
+    if (death.sender && death.sender->pid == enclosure_.root().pid) return;
+    changed_ |= !death.is_routine() && job_.evidence.deaths.size() < 4;
+    record_death(job_.evidence.deaths, std::move(death));
+    name_senders();
+}
+
+void Watch::name_senders() {
+    for (Death& death : job_.evidence.deaths) {
+        if (!death.sender || !death.sender->user.empty()) continue;
+        const Uid uid = death.sender->uid;
+        death.sender->user = uid == job_.owner.uid ? job_.owner.name
+                             : uid == 0            ? "root"
+                                                   : services_.names->user(uid).value_or("");
+    }
+}
+
+void Watch::add(const OomVictim& victim, bool signals_seen) {
+    const bool from_hook = !victim.node_wide;
+    if (from_hook) victims_.push_back(victim.pid);
+    const bool confirmed = !from_hook || (signals_seen ? coroner_.killed_by_kernel(victim.pid)
+                                                       : enclosure_.cgroup().has_memory());
+    if (confirmed) memory_.add(victim);
+}
+
+bool Watch::owns(const OomVictim& victim) const {
+    if (!victim.cgroup.empty() && enclosure_.cgroup().has_memory())
+        return enclosure_.cgroup().encloses(victim.cgroup);
+    return contains(victims_, victim.pid) ||
+           std::ranges::find(load_.processes, victim.pid, &ProcessLoad::pid) != load_.processes.end();
+}
+
+void Watch::count(const JobLoad& load) {
+    job_.usage.cpu_time += load.ran;
+    job_.usage.demand_time += load.wanted;
+    job_.usage.read += load.read;
+    job_.usage.written += load.written;
+}
+
+Sample Watch::step(JobLoad load, const CpuSet& node, std::vector<Crowder> crowders) {
+    load_ = std::move(load);
+    loaded_at_ = now();
+    victims_.clear();
+    job_.run_time = loaded_at_ - started_;
+    count(load_);
+    Sample sample = load_.sample;
+    sample.memory = memory_.read(job_, enclosure_.cgroup(), load_, *services_.readers);
+    sample.held_back = cpu_throttle_ && custody().held_back;
+    job_.latest = sample;
+    job_.latest->memory = memory_.last();
+    job_.usage.add(*job_.latest);
+    name_senders();
+
+    const Policy rules = policy();
+    if (note_ooms()) {
+        save();
+        notifier_.tell(job_, output_, event_notice(job_));
+    }
+    if (!job_.stop) {
+        const Decision decision = judge_.step(rules, job_.allocation, sample, job_.run_time);
+        note_findings(decision, std::move(crowders));
+        judge_waste(rules, job_);
+        follow_memory_action(rules);
+        restrain(decision, node);
+        take_steps(decision.steps, rules);
+        if (job_.request.time_limit && job_.run_time >= *job_.request.time_limit)
+            best_effort(stop(Reason::time_limit));
+    }
+    if (kill_at_ && loaded_at_ >= *kill_at_) enclosure_.kill();
+    if (changed_ || loaded_at_ - saved_at_ > save_every) save();
+    return sample;
+}
+
+void Watch::note_findings(const Decision& decision, std::vector<Crowder> crowders) {
+    const auto found = [this](Finding finding, const auto& now_seen, auto& kept) {
+        if (!now_seen) return;
+        changed_ |= !job_.has(finding);
+        job_.set(finding, true);
+        kept = now_seen;
+    };
+    Evidence& evidence = job_.evidence;
+    found(Finding::thread_oversubscription, decision.oversubscription, evidence.oversubscription);
+    found(Finding::starved, decision.starvation, evidence.starvation);
+    found(Finding::bad_binding, decision.bad_binding, evidence.bad_binding);
+    found(Finding::heavy_io, decision.heavy_io, evidence.io_per_second);
+    if (decision.starvation && !crowders.empty()) evidence.crowders = std::move(crowders);
+    if (decision.memory_overuse) job_.set(Finding::memory_overuse, true);
+    if (decision.suspect_memory) memory_.collect_evidence(job_, load_);
+    if (!decision.suspect_threads) return;
+
+    // A later burst that comes to nothing must not take the blame for a finding.
+    std::vector<Culprit> culprits = culprits_.identify(job_, load_, services_);
+    if (!culprits.empty() && decision.oversubscription) evidence.culprits = std::move(culprits);
+}
+
+bool Watch::note_ooms() {
+    const bool first = !job_.evidence.oom;
+    if (!memory_.record_ooms(job_, enclosure_.cgroup()) || !job_.evidence.oom) return false;
+    changed_ = true;
+    if (!job_.stop) job_.reason = reason_of(job_.evidence.oom->scope);
+    if (job_.evidence.oom->scope == OomScope::job) {
+        job_.set(Finding::memory_overuse, true);
+        // The kernel carried out the rung, at the limit that we gave it.
+        if (first) job_.record({Rung::kill, Reason::memory_limit, job_.run_time});
+        ++services_.actions[{Rung::kill, Reason::memory_limit}];
+    }
+    return first;
+}
+
+/// A reload that no longer kills for memory takes the kernel's limit away too.
+void Watch::follow_memory_action(const Policy& rules) {
+    if (!job_.allocation.kernel_limits_memory || rules.memory.action == Rung::kill) return;
+    if (!enclosure_.cgroup().set_memory_limit(std::nullopt)) return;
+    job_.allocation.kernel_limits_memory = false;
+    changed_ = true;
+}
+
+void Watch::restrain(const Decision& decision, const CpuSet& node) {
+    const Allocation& allocation = job_.allocation;
+    custody().held_back = decision.held_back;
+    keep(cpu_throttle_, custody().cpu_throttle, decision.throttle_cpu, [&] {
+        return enclosure_.plan_cpu_throttle(allocation.cpus, throttle_target(allocation, node),
+                                            footing(node).usable);
+    });
+    keep(memory_hold_, custody().memory_hold, decision.hold_memory,
+         [&] { return enclosure_.plan_memory_hold(allocation.memory.value_or(job_.node_memory)); });
+}
+
+void Watch::keep(std::unique_ptr<Throttle>& throttle, std::optional<Restraint>& record, bool wanted,
+                 const std::function<Restraint()>& plan) {
+    if (!wanted) {
+        if (throttle) log(Level::info, fmt::format("job {}: its throttle is lifted", job_.id), job_.id);
+        changed_ |= record.has_value();
+        throttle.reset();
+        record.reset();
+        return;
+    }
+    if (throttle) {
+        best_effort(throttle->renew());
+        return;
+    }
+    record = plan();
+    save();
+    auto imposed = Throttle::impose(services_.helper, enclosure_, *record);
+    if (imposed) {
+        throttle = *std::move(imposed);
+        return;
+    }
+    record.reset();
+    if (!std::exchange(complained_, true)) {
+        log(Level::error, fmt::format("job {}: cannot throttle it: {}", job_.id, imposed.error().message()),
+            job_.id);
+    }
+}
+
+/// A throttle that could not be imposed is not recorded as done. A kill that could not be stored is not
+/// carried out late: the job may have mended by then, so its case starts again.
+void Watch::take_steps(const std::vector<Step>& steps, const Policy& rules) {
+    for (const Step& step : steps) {
+        const bool imposed =
+            step.reason == Reason::memory_limit ? memory_hold_ != nullptr : cpu_throttle_ != nullptr;
+        if (step.observed) {
+            job_.record(step);
+            changed_ = true;
+            log(Level::info,
+                fmt::format("job {}: observed only: would {} for {}", job_.id, name_of(step.rung),
+                            name_of(step.reason)),
+                job_.id);
+        } else if (step.rung == Rung::kill) {
+            if (stop(step.reason)) return;
+            judge_ = {};
+            if (cpu_throttle_) judge_.resume_throttle(custody().held_back);
+        } else if (step.rung == Rung::warn || imposed) {
+            job_.record(step);
+            save();
+            announce(step, rules);
+        }
+    }
+}
+
+void Watch::announce(const Step& step, const Policy& rules) {
+    ++services_.actions[{step.rung, step.reason}];
+    notifier_.tell(job_, output_, step_notice(job_, step, rules));
+}
+
+Result<> Watch::stop(Reason reason, const std::string& by) {
+    if (job_.stop) return {};
+    Job verdict = job_;
+    verdict.run_time = now() - started_;
+    verdict.reason = reason;
+    verdict.stop = {reason, verdict.run_time, by};
+    const Step step{Rung::kill, reason, verdict.run_time};
+    if (reason != Reason::cancelled) verdict.record(step);
+    if (auto saved = services_.save(verdict); !saved && reason != Reason::cancelled) return saved;
+
+    job_ = std::move(verdict);
+    if (reason != Reason::cancelled) announce(step, policy());
+    signal_stop();
+    return {};
+}
+
+void Watch::signal_stop() {
+    memory_hold_.reset();  // a job that is held cannot act on TERM
+    custody().memory_hold.reset();
+    const Duration grace = policy().kill_grace;
+    kill_at_ = now() + grace;
+    if (ask_to_stop_(grace)) {
+        *kill_at_ += supervisor_slack;
+    } else {
+        enclosure_.terminate();
+    }
+}
+
+void Watch::save() {
+    changed_ = !services_.save(job_);
+    saved_at_ = now();
+}
+
+void Watch::keep_orphans() {
+    std::vector<ProcessId> orphans;
+    for (const ProcessLoad& seen : load_.processes) {
+        // One that started after we saw that pid is someone else.
+        const auto process = read_stat(seen.pid);
+        if (process && process->started() < loaded_at_ - clock_tick) orphans.push_back(process->id);
+    }
+    enclosure_.keep(std::move(orphans));
+}
+
+Job Watch::conclude(const JobLoad& rest, const Result<Outcome>& outcome) {
+    cpu_throttle_.reset();
+    memory_hold_.reset();
+    count(rest);
+    job_.ended = outcome ? outcome->ended_wall : wall_now();
+    job_.exit = outcome ? outcome->exit : Exit{.failure = outcome.error().message()};
+    if (outcome) {
+        Usage& usage = job_.usage;
+        job_.run_time = outcome->ended - started_;
+        usage.cpu_time = std::max(usage.cpu_time, outcome->cpu_time);
+        usage.read = std::max(usage.read, outcome->read);
+        usage.written = std::max(usage.written, outcome->written);
+        usage.largest_process = outcome->largest_process;
+        usage.timeline.cut(job_.run_time);
+        std::erase_if(job_.evidence.deaths,
+                      [&](const Death& death) { return started_ + death.at > outcome->script_ended; });
+    }
+    memory_.read_last(job_, enclosure_.cgroup());
+    const bool new_oom = note_ooms();
+    name_senders();
+
+    const Ending ending = judge_ending(job_);
+    if (job_.stop && job_.stop->reason != ending.reason) {
+        // It ended by itself just before our signal.
+        std::erase_if(job_.steps,
+                      [&](const Step& step) { return step.rung == Rung::kill && step.at == job_.stop->at; });
+        job_.stop.reset();
+    }
+    job_.state = ending.state;
+    job_.reason = ending.reason;
+    job_.latest.reset();
+    job_.custody.reset();
+    judge_waste(policy(), job_);
+    if (new_oom || (job_.reason == Reason::signal && job_.state == JobState::killed))
+        notifier_.tell(job_, output_, event_notice(job_));
+    return job_;
+}
+
+}  // namespace jw

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "agent/guard/culprit_watch.hpp"
+#include "agent/guard/memory_watch.hpp"
+#include "agent/guard/notifier.hpp"
+#include "agent/guard/throttle.hpp"
+#include "agent/launch/spool.hpp"
+#include "agent/measure/coroner.hpp"
+#include "agent/policy/judge.hpp"
+
+namespace jw {
+
+/// What the guard needs from whoever started a job.
+struct Ward {
+    Job job{};
+    Enclosure enclosure{};
+    OutputFile output{};
+    bool adopted = false;  // it ran before we began to watch
+
+    /// Asks for TERM now and KILL after `grace`. False if nobody was there to ask.
+    std::function<bool(Duration grace)> stop{};
+};
+
+/// Guards one running job: takes its measurements to the policy, carries out the decisions, keeps the
+/// evidence.
+class Watch {
+public:
+    Watch(Ward ward, Services& services, Notifier& notifier);
+
+    [[nodiscard]] const Job& job() const { return job_; }
+    [[nodiscard]] const Enclosure& enclosure() const { return enclosure_; }
+    [[nodiscard]] Footing footing(const CpuSet& node) const;
+
+    void add(const SignalSent& signal);
+    void add_death(const ThreadExit& exit);
+
+    /// From the eBPF hook, which also fires for tasks that were dying anyway, or from the kernel's log.
+    void add(const OomVictim& victim, bool signals_seen);
+    [[nodiscard]] bool owns(const OomVictim& victim) const;
+
+    void miss_deaths() { job_.evidence.saw_every_death = false; }
+
+    /// One tick. Returns the sample that the policy saw.
+    Sample step(JobLoad load, const CpuSet& node, std::vector<Crowder> crowders);
+
+    /// Stores the verdict, and only then signals. A cancellation goes ahead even if it cannot be stored.
+    Result<> stop(Reason reason, const std::string& by = {});
+
+    /// The job has lost its supervisor: holds on to the processes that were last seen.
+    void keep_orphans();
+
+    /// The job's final record. Without an outcome, how it ended is unknown, for the reason given.
+    Job conclude(const JobLoad& rest, const Result<Outcome>& outcome);
+
+private:
+    [[nodiscard]] Policy policy() const {
+        return policy_for(services_.settings, job_.owner, job_.request.partition);
+    }
+    [[nodiscard]] Custody& custody() { return job_.custody.value(); }
+    void count(const JobLoad& load);
+    void note_findings(const Decision& decision, std::vector<Crowder> crowders);
+    bool note_ooms();
+    void name_senders();
+    void restrain(const Decision& decision, const CpuSet& node);
+    void keep(std::unique_ptr<Throttle>& throttle, std::optional<Restraint>& record, bool wanted,
+              const std::function<Restraint()>& plan);
+    void follow_memory_action(const Policy& rules);
+    void take_steps(const std::vector<Step>& steps, const Policy& rules);
+    void announce(const Step& step, const Policy& rules);
+    void signal_stop();
+    void save();
+
+    Services& services_;
+    Notifier& notifier_;
+    Job job_;
+    Instant started_;
+    Enclosure enclosure_;
+    OutputFile output_;
+    std::function<bool(Duration)> ask_to_stop_;
+
+    Judge judge_;
+    Coroner coroner_;
+    MemoryWatch memory_;
+    CulpritWatch culprits_;
+    JobLoad load_;  // of the last tick
+    Instant loaded_at_{};
+    std::vector<Pid> victims_;
+
+    std::unique_ptr<Throttle> cpu_throttle_;
+    std::unique_ptr<Throttle> memory_hold_;
+    std::optional<Instant> kill_at_;
+    bool complained_ = false;
+    bool changed_ = false;
+    Instant saved_at_;
+};
+
+}  // namespace jw

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "agent/loop/workers.hpp"
+#include "agent/model/job.hpp"
+
+namespace jw {
+
+/// The name service, asked off the loop and remembered for a while.
+class Names {
+public:
+    explicit Names(std::unique_ptr<Workers> workers) : workers_(std::move(workers)) {}
+
+    /// Calls back with `owner`'s names filled in, at once if they are known, and soon in any case.
+    void look_up(const Owner& owner, std::function<void(const Owner&)> done);
+
+    /// A user's name if it is known by now. If not, it will be on a later call.
+    std::optional<std::string> user(Uid uid);
+
+private:
+    struct Entry {
+        std::optional<Owner> owner;
+        Instant asked{};
+        std::vector<std::function<void(const Owner&)>> waiting;
+    };
+
+    std::unique_ptr<Workers> workers_;
+    std::map<std::string, Entry> entries_;
+};
+
+}  // namespace jw

@@ -1,0 +1,1 @@
+jobwarden_layer(exporter SOURCES prometheus/exporter.cpp USES model LINKS PkgConfig::prometheus-cpp-pull)

@@ -1,0 +1,37 @@
+#!/bin/busybox sh
+# The guest's first process. It lays a writable overlay on the host's read-only root, mounts cgroups as
+# $jw_cgroup says, and runs the script $jw_script there. Both come from the kernel's command line.
+# shellcheck shell=dash
+set -e
+/bin/busybox --install -s /bin
+for module in /modules/*.ko; do insmod "$module"; done
+
+mkdir /host /scratch /new
+mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 host /host
+mount -t tmpfs scratch /scratch
+mkdir /scratch/upper /scratch/work
+mount -t overlay -o lowerdir=/host,upperdir=/scratch/upper,workdir=/scratch/work root /new
+mount -t proc proc /new/proc
+mount -t sysfs sys /new/sys
+mount -t devtmpfs dev /new/dev
+mkdir -p /new/dev/shm /new/dev/pts
+mount -t tmpfs shm /new/dev/shm
+mount -t devpts pts /new/dev/pts
+mount -t tmpfs -o mode=755 run /new/run
+ln -s /proc/self/fd /new/dev/fd
+
+cgroups=/new/sys/fs/cgroup
+if [ "${jw_cgroup:?}" = v2 ]; then
+    mount -t cgroup2 cgroup2 $cgroups
+else
+    mount -t tmpfs -o mode=755 cgroups $cgroups
+    for controllers in cpu,cpuacct cpuset memory freezer hugetlb pids devices; do
+        mkdir "$cgroups/$controllers"
+        mount -t cgroup -o "$controllers" cgroup "$cgroups/$controllers"
+    done
+    ln -s cpu,cpuacct $cgroups/cpu
+    ln -s cpu,cpuacct $cgroups/cpuacct
+fi
+ip link set lo up
+hostname guest
+exec switch_root /new /bin/bash "${jw_script:?}"

@@ -23,10 +23,14 @@
 #define MM_ANONPAGES 1
 #define MM_SHMEMPAGES 3
 
-/* In place of a siginfo, the kernel passes these for signals of its own making. */
+/* In place of a siginfo, the kernel passes these for "from the running task" and "from the kernel". */
 #define SEND_SIG_NOINFO 0
 #define SEND_SIG_PRIV 1
+#define SI_USER 0
 #define SI_KERNEL 0x80
+
+#define SIGPIPE 13
+#define SIGXFSZ 25
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

@@ -36,6 +36,9 @@ struct jw_thread {
 
 enum jw_event_kind { JW_THREAD_EXIT, JW_SIGNAL, JW_OOM_VICTIM };
 
+/* An si_code that the kernel does not use. */
+#define JW_NO_CODE (-1000)
+
 struct jw_event {
     struct jw_thread thread; /* whom it happened to */
     __u64 at_ns;
@@ -44,8 +47,6 @@ struct jw_event {
     __s32 code; /* si_code; this and the sender are only for JW_SIGNAL */
     __s32 sender_pid;
     __u32 sender_uid;
-    __u8 has_code;
-    __u8 sender_in_job;
-    __u16 unused;
+    __u32 sender_in_job;
     struct jw_name sender_name;
 };

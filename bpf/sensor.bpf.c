@@ -150,19 +150,27 @@ int BPF_PROG(on_free, struct task_struct* task) {
     return 0;
 }
 
+/* The si_code that the target will see, but for the signals that only claim to come from the running task. */
+static __always_inline int code_of(int signal, struct kernel_siginfo* info, struct task_struct* sender,
+                                   struct task_struct* target) {
+    __u64 address = (__u64)info;
+    barrier_var(address);
+    if (address == SEND_SIG_PRIV) return SI_KERNEL;
+    if (address != SEND_SIG_NOINFO) return BPF_CORE_READ(info, si_code);
+    /* This is kill(2) on recent kernels. On all, it is also a failed write, or a parent's death. */
+    if ((signal == SIGPIPE || signal == SIGXFSZ) && sender->tgid == target->tgid) return SI_KERNEL;
+    return sender->flags & (PF_KTHREAD | PF_EXITING) ? JW_NO_CODE : SI_USER;
+}
+
 SEC("tp_btf/signal_generate")
 int BPF_PROG(on_signal, int signal, struct kernel_siginfo* info, struct task_struct* target) {
     if (signal < 1 || signal > 31 || HARMLESS_SIGNALS >> signal & 1) return 0;
     const __u64 job = job_of(member_of(target));
     if (!job) return 0;
 
-    struct jw_event event = {.kind = JW_SIGNAL, .signal = signal, .code = SI_KERNEL};
-    __u64 address = (__u64)info;
-    barrier_var(address);
-    event.has_code = address != SEND_SIG_NOINFO;
-    if (address > SEND_SIG_PRIV) bpf_core_read(&event.code, sizeof(event.code), &info->si_code);
-
     struct task_struct* sender = bpf_get_current_task_btf();
+    struct jw_event event = {
+        .kind = JW_SIGNAL, .signal = signal, .code = code_of(signal, info, sender, target)};
     const struct jw_member* member = member_of(sender);
     event.sender_pid = sender->tgid;
     event.sender_uid = sender->real_cred->uid.val;

@@ -113,7 +113,11 @@ std::string outcome(const Job& job) {
     switch (job.state) {
     case JobState::pending: return "has not started yet";
     case JobState::running:
-        return job.stop ? "is being stopped after " + time : "has been running for " + time;
+
+        if (!job.stop) return "has been running for " + time;
+        return (job.stop->reason == Reason::cancelled ? "is being cancelled after "
+                                                      : "is being killed after ") +
+               time;
     case JobState::completed: return "completed in " + time;
     case JobState::killed: return "was killed after " + time;
     case JobState::cancelled:

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 
@@ -19,6 +20,9 @@ void shed_inheritance(const Plan& plan) {
     sigset_t none{};
     ::sigemptyset(&none);
     ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    // posix_spawn leaves glibc's two private signals ignored, and sigaction() refuses to touch them.
+    const std::array<unsigned long, 4> default_action{};
+    for (const int signal : {32, 33}) ::syscall(SYS_rt_sigaction, signal, &default_action, nullptr, 8);
     if (const auto self = Directory::open("/proc/self")) {
         if (self->read("oom_score_adj").value_or("").starts_with('-'))
             best_effort(self->write("oom_score_adj", "0"));

@@ -31,7 +31,10 @@ std::optional<Bytes> Job::memory_peak() const {
         return usage.kernel_peak ? usage.kernel_peak : allocation.memory;
     }
     if (!usage.memory_at_peak) return std::nullopt;
-    return usage.memory_at_peak->held();
+    // A spike between ticks counts as far as both of the kernel's marks vouch for it.
+    const Bytes spike =
+        std::min(usage.kernel_peak.value_or(Bytes{}) - usage.cache_peak, usage.largest_process);
+    return std::max(usage.memory_at_peak->held(), spike);
 }
 
 }  // namespace jw

@@ -79,7 +79,6 @@ ThreadReading reading_of(const jw_thread& thread) {
 
 SignalSent signal_of(const jw_event& event, const ThreadReading& target, Instant at) {
     SignalSent sent{.job = target.job, .target = target.pid, .signal = event.signal, .at = at};
-    if (event.has_code == 0) return sent;
     // With any other code, the running task is only whoever the kernel was working for.
     const bool asked_for = event.code == SI_USER || event.code == SI_TKILL || event.code == SI_QUEUE;
     sent.from_kernel = event.code > 0;

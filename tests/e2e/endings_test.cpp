@@ -119,13 +119,13 @@ TEST_F(Node, HostileNamesAreInertEverywhere) {
     const std::string name = "a\xff\"\n\x1b[31m\xe2\x80\xae";
     spit(path("sendmail"), "#!/bin/sh\ncat >>" + path("mail") + "\n", 0755);
     spit(path(name), slurp(program("workload")), 0755);
-    start({{"notify.mail", "true"}, {"notify.sendmail", quote(path("sendmail"))}});
-    const std::string job = submit("./a* spin 16", {"-J", name + "\nBcc: x@example.org"});
+    start({with_metrics, {"notify.mail", "true"}, {"notify.sendmail", quote(path("sendmail"))}});
+    const std::string job = submit("./a*31m* spin 16", {"-J", name + "\nBcc: x@example.org"});
     await_action(job, "warn");
     spit(path("metrics"), scrape());
     EXPECT_EQ(run({"sh", "-c", "promtool check metrics <" + path("metrics")}).status, 0);
     EXPECT_EQ(ending(job)["evidence"]["processes"][0]["name"], R"(a\xff"\x0a\x1b[31m\xe2\x80\xae)");
-    await("the mail", [&] { return slurp(path("mail")).find("was killed") != std::string::npos; });
+    await("the mail", [&] { return slurp(path("mail")).find("is being killed") != std::string::npos; });
     for (const std::string& text : {ctl({"why-killed", job}).out, ctl({"report", job}).out,
                                     ctl({"jobs", "--all"}).out, output(job), log(), slurp(path("mail"))}) {
         EXPECT_THAT(text, HasSubstr(R"(a\xff)"));

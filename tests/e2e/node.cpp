@@ -62,7 +62,7 @@ Words Node::variables() const {
 void Node::configure(const Keys& changes, const std::string& more_toml) {
     Keys keys{{"agent.socket", quote(path("agent.sock"))},
               {"agent.state_dir", quote(path("state"))},
-              {"agent.listen", "'127.0.0.1:0'"},
+              {"agent.listen", "'off'"},
               {"agent.interval", guest() ? "'1s'" : "'250ms'"},
               {"agent.sensor", mode.root ? quote(name_of(mode.sensor)) : "'auto'"},
               {"agent.cgroups", mode.cgroups || !mode.root ? "'auto'" : "'off'"},

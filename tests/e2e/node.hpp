@@ -28,6 +28,9 @@ using testing::Not;
 /// Settings as dotted keys with TOML values: {"policy.threads.action", "'kill'"}.
 using Keys = std::map<std::string, std::string>;
 
+/// The web server takes seconds to stop, so only the tests that scrape have one.
+inline const Keys::value_type with_metrics{"agent.listen", "'127.0.0.1:0'"};
+
 /// Two users who exist on every Debian system.
 constexpr Uid nobody = 65534;
 constexpr Uid games = 5;

@@ -24,7 +24,7 @@ TEST_P(Offender, SixteenSpinnersOnTwoCpusGoUpTheLadder) {
     EXPECT_EQ(found["evidence"]["sensor"], name_of(mode.sensor));
     EXPECT_EQ(found["evidence"]["processes"][0]["name"], "workload");
     EXPECT_THAT(output(job), HasSubstr("jobwarden: Warning: job " + job));
-    EXPECT_THAT(output(job), HasSubstr("was killed"));
+    EXPECT_THAT(output(job), HasSubstr("is being killed"));
     EXPECT_THAT(explanation(job), HasSubstr("threads busy on 2 CPUs"));
 }
 
@@ -115,7 +115,7 @@ using ShortLives = NodeIn;
 JW_IN_MODES(ShortLives, ebpf, ebpf_without_cgroups);
 
 TEST_P(ShortLives, AreCountedAndTheCountersNeverFall) {
-    start();
+    start({with_metrics});
     const std::string job = submit("workload churn 16");
     double highest = 0;
     await("the kill", [&] {

@@ -60,7 +60,7 @@ TEST_F(Site, NoticesGoToTheCommandAndByMailAsTheUserUpToALimit) {
     EXPECT_THAT(slurp(path("mail")), HasSubstr("Throttled: job"));
     EXPECT_THAT(log(), HasSubstr("has had 2 notices this hour"));
     EXPECT_EQ(slurp(path("kill.json")), "");
-    EXPECT_THAT(output(job), HasSubstr("was killed")) << "the job's own output is never limited";
+    EXPECT_THAT(output(job), HasSubstr("is being killed")) << "the job's own output is never limited";
 }
 
 TEST_F(Site, ANotifyCommandThatHangsDelaysNothing) {
@@ -92,7 +92,7 @@ TEST_F(Site, ReplayListsWhomOtherSettingsWouldHaveHit) {
 }
 
 TEST_F(Site, MetricsShowEachJobAndPassPromtool) {
-    start({{"policy.threads.action", "'warn'"}});
+    start({with_metrics, {"policy.threads.action", "'warn'"}});
     const std::string job = submit("workload spin 16", {"--mem", "100M"});
     const std::string labels = fmt::format(R"({{jobid="{}",scheduler="jobwarden",user="root"}})", job);
     std::string page;

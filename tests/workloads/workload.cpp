@@ -96,15 +96,16 @@ void spinners(const Numbers& n) {
     start_threads(n.at(0), [](long) { spin(); });
 }
 
-/// N processes at all times, each of which works for 3 ms.
+/// N processes at all times, each of which works for 5 ms and then starts its successor.
 void churn(const Numbers& n) {
-    ready();
-    start_threads(n.at(0), [](long) {
-        for (;;) {
-            start_process([] { work(3ms); });
-            ::wait(nullptr);
-        }
-    });
+    const auto end = Clock::now() + std::chrono::seconds(longest_life_s);
+    static_cast<void>(std::signal(SIGCHLD, SIG_IGN));
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    for (long i = 0; i < n.at(0); ++i) {
+        start_process([end] {
+            while (Clock::now() < end && ::fork() <= 0) work(5ms);
+        });
+    }
 }
 
 /// One busy thread, and N that wake five times a second for some microseconds: together, or staggered.
@@ -195,16 +196,13 @@ void mapper(const Numbers& /*n*/) {
     for (std::size_t at = 0; at < size; at += 4096) static_cast<void>(file[at]);
 }
 
-/// Ignores TERM, keeps 16 processes busy, and each forks and abandons a successor without pause.
+/// Ignores TERM, and keeps 16 processes busy that fork without pause, in a session of their own.
 void hydra(const Numbers& /*n*/) {
     static_cast<void>(std::signal(SIGTERM, SIG_IGN));
-    const auto end = Clock::now() + std::chrono::seconds(longest_life_s);
-    for (int i = 0; i < 16; ++i) {
-        start_process([end] {
-            ::setsid();
-            while (Clock::now() < end && ::fork() <= 0) work(20ms);
-        });
-    }
+    start_process([] {
+        ::setsid();
+        churn({16});
+    });
 }
 
 void crash(const Numbers& /*n*/) {

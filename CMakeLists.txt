@@ -52,3 +52,4 @@ endif()
 
 install(TARGETS jobwarden jobwarden-helper agentctl)
 install(FILES packaging/jobwarden.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/jobwarden)
+install(PROGRAMS packaging/slurm-task-prolog.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/jobwarden)

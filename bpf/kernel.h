@@ -161,11 +161,13 @@ static __always_inline __u64 task_waited(struct task_struct* task) {
     return clock > queued ? waited + (clock - queued) : waited;
 }
 
-/* Per-CPU counters lag, and can dip below zero. */
-#define RESIDENT_PAGES(mm, kind)                                                                       \
-    ({                                                                                                 \
-        const __s64 pages = bpf_core_type_exists(struct mm_rss_stat)                                   \
-                                ? ((struct mm_struct___before_6_2*)(mm))->rss_stat.count[kind].counter \
-                                : (mm)->rss_stat[kind].count;                                          \
-        pages > 0 ? (__u64)pages : 0;                                                                  \
+/* Read with a helper, since the verifier of 6.1 cannot walk an array of a typedef. Per-CPU counters lag, and
+ * can dip below zero. */
+#define RESIDENT_PAGES(mm, kind)                                                                    \
+    ({                                                                                              \
+        const __s64 pages =                                                                         \
+            bpf_core_type_exists(struct mm_rss_stat)                                                \
+                ? BPF_CORE_READ((struct mm_struct___before_6_2*)(mm), rss_stat.count[kind].counter) \
+                : BPF_CORE_READ(mm, rss_stat[kind].count);                                          \
+        pages > 0 ? (__u64)pages : 0;                                                               \
     })

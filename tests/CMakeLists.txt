@@ -12,6 +12,10 @@ foreach(program workload openmp)
     target_link_options(${program} PRIVATE -fno-sanitize=all)
 endforeach()
 
+add_executable(bench bench/bench.cpp)
+target_link_libraries(bench PRIVATE jw_measure jw_sensor jw_store)
+add_dependencies(bench workload)
+
 # Unoptimised, since tests take longer to compile than to run.
 function(jobwarden_tests name directory)
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
@@ -21,7 +25,7 @@ function(jobwarden_tests name directory)
     target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
 endfunction()
 
-jobwarden_tests(unit_tests unit jw_batch jw_config)
+jobwarden_tests(unit_tests unit jw_batch jw_config jw_foreign jw_shelf)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 
 # They measure how CPUs are shared, so each needs the machine to itself.
@@ -30,15 +34,20 @@ add_dependencies(e2e_tests jobwarden agentctl workload openmp)
 gtest_discover_tests(e2e_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Guest* NO_PRETTY_VALUES
                      PROPERTIES LABELS e2e RUN_SERIAL TRUE TIMEOUT 300)
 
-# In the guest: the tests that need it, and those that depend most on the kernel and the cgroup version.
-set(in_guest "Guest*:KernelOom.*/ebpf:Memory.*/ebpf:Ending.*/ebpf:Offender.ASpinner*/ebpf:Offender.TheThrottle*/ebpf")
+# In the guest: the tests that need it, and those that depend most on the kernel and the cgroup version. A guest
+# takes one CPU, so each set-up is two boots that can run side by side.
+set(guest_node "Guest.*/ebpf:GuestOnce.*:KernelOom.*/ebpf:Memory.*/ebpf:Ending.AKill*/ebpf:GuestSite.*")
+set(guest_slurm "GuestSlurm.*")
+set(guest_procfs "Guest.*/procfs:KernelOom.ASpike*/procfs")
 function(jobwarden_guest kernel cgroups labels)
-    set(name guest.linux-${kernel}.cgroup-${cgroups})
-    add_test(NAME ${name}
-             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run.sh ${PROJECT_BINARY_DIR}/guest ${kernel} ${cgroups}
-                     $<TARGET_FILE:e2e_tests> --gtest_color=no --gtest_filter=${in_guest})
-    set_tests_properties(${name} PROPERTIES LABELS "${labels}" RUN_SERIAL TRUE SKIP_RETURN_CODE 77 TIMEOUT 1500)
+    foreach(part ${ARGN})
+        set(name guest.linux-${kernel}.cgroup-${cgroups}.${part})
+        add_test(NAME ${name}
+                 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run.sh ${PROJECT_BINARY_DIR}/guest ${kernel} ${cgroups}
+                         $<TARGET_FILE:e2e_tests> --gtest_color=no --gtest_filter=${guest_${part}})
+        set_tests_properties(${name} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 1800)
+    endforeach()
 endfunction()
-jobwarden_guest(6.1 v2 guest)
-jobwarden_guest(6.12 v2 "guest;full")
-jobwarden_guest(6.1 v1 "guest;full")
+jobwarden_guest(6.1 v2 guest node slurm)
+jobwarden_guest(6.12 v2 "guest;full" node procfs)
+jobwarden_guest(6.1 v1 "guest;full" node slurm)

@@ -94,6 +94,13 @@ Result<Topology> discover_topology() {
     return describe(machine.get(), to_cpuset(bound.get()));
 }
 
+Result<Topology> discover_whole_machine() {
+    const Handle machine = JW_TRY(new_handle());
+    hwloc_topology_set_flags(machine.get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    if (hwloc_topology_load(machine.get()) != 0) return errno_error("map", "this machine with hwloc");
+    return describe(machine.get(), to_cpuset(hwloc_topology_get_topology_cpuset(machine.get())));
+}
+
 Result<Topology> load_topology(const std::string& description) {
     const Handle machine = JW_TRY(new_handle());
     const bool is_file = description.find('/') != std::string::npos || description.ends_with(".xml");

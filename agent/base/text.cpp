@@ -111,6 +111,15 @@ std::string quote(std::string_view text) {
     return fmt::format("\"{}\"", printable(text));
 }
 
+bool is_plain_name(std::string_view name) {
+    const auto is_alphanumeric = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; };
+    const auto allowed = [&](char c) {
+        return is_alphanumeric(c) || std::string_view("._-+[]").find(c) != std::string_view::npos;
+    };
+    return !name.empty() && name.size() <= 128 && is_alphanumeric(name.front()) &&
+           std::ranges::all_of(name, allowed);
+}
+
 bool is_mail_address(std::string_view address) {
     const auto allowed = [](char c) {
         return std::isalnum(static_cast<unsigned char>(c)) != 0 ||

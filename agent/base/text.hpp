@@ -38,6 +38,9 @@ std::string printable(std::string_view text, std::size_t max_bytes = 256);
 /// printable(), in double quotes.
 std::string quote(std::string_view text);
 
+/// A job's id or a node's name that is safe as an argument and as a file name: 123_4, 7[2].server, n1-ib.
+bool is_plain_name(std::string_view name);
+
 /// One plain address, which no mailer could take for an option, a file, a pipe or a list.
 bool is_mail_address(std::string_view address);
 

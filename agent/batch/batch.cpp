@@ -34,13 +34,13 @@ Result<Job> Batch::submit(const Owner& owner, Request request, const Launch& lau
     if (queue_.waiting() >= most_pending)
         return fail("the queue is full, with {} jobs waiting", most_pending);
 
-    Job job{.node = host_name(),
+    Job job{.node = services_.node_name(),
             .node_cpus = queue_.topology().cpus.size(),
             .node_memory = queue_.topology().memory,
             .owner = owner,
             .request = std::move(request),
             .submitted = wall_now()};
-    if (auto added = services_.store.add(job, launch); !added) {
+    if (auto added = services_.store.add(job, &launch); !added) {
         ++services_.store_errors;
         return added.error();
     }
@@ -81,7 +81,7 @@ void Batch::dispatch() {
 Result<> Batch::start(const Grant& grant) {
     Job job = JW_TRY(services_.store.job(grant.job));
     const Launch launch = JW_TRY(services_.store.launch(grant.job));
-    const Policy policy = policy_for(services_.settings, job.owner, job.request.partition);
+    const Policy policy = policy_for(services_.settings, job);
     job.state = JobState::running;
     job.started = wall_now();
     launcher_.allocate(job, grant.cpuset, policy);
@@ -101,7 +101,7 @@ void Batch::attach(Job job, const Launch& launch, Supervised supervised, bool ad
     Running& running =
         running_.insert_or_assign(key, Running{std::move(supervised.spool), std::move(supervised.control)})
             .first->second;
-    const OutputFile output{launch.directory, error_path(job, launch)};
+    const Delivery output = deliver_to_file(services_, job.owner, launch.directory, error_path(job, launch));
     const auto stop = [this, key](Duration grace) {
         return send(key, fmt::format("{}\n{}{}", command::start, command::stop, grace / 1ms));
     };
@@ -167,6 +167,7 @@ void Batch::close(const Job& job) {
 Result<> Batch::recover() {
     std::vector<Job> jobs = JW_TRY(services_.store.list(JobKey::none, false, -1));
     for (Job& job : jobs) {
+        if (job.scheduler != Scheduler::jobwarden) continue;
         if (job.state == JobState::running) {
             JW_TRY(adopt(std::move(job)));
         } else if (const auto fits = queue_.check(job.request); fits) {

@@ -108,7 +108,7 @@ Result<Supervised> Launcher::launch(const Job& job, const Launch& launch, const 
         ::kill(pid, SIGKILL);
         return noted.error();
     }
-    return Supervised{std::move(spool), std::move(control), Enclosure(std::move(cgroup), supervisor->id)};
+    return Supervised{std::move(spool), std::move(control), Enclosure(std::move(cgroup), {supervisor->id})};
 }
 
 Result<std::optional<Supervised>> Launcher::find(const Job& job) const {
@@ -125,7 +125,7 @@ Result<std::optional<Supervised>> Launcher::find(const Job& job) const {
     const auto root = spool->root();
     if (root)
         return std::optional(Supervised{*std::move(spool), std::move(control),
-                                        Enclosure(Cgroup::open(custody.cgroups), *root)});
+                                        Enclosure(Cgroup::open(custody.cgroups), {*root})});
     best_effort(write_all(control.get(), "", fmt::format("{}0\n", command::stop)));
     return {};
 }

@@ -148,8 +148,7 @@ std::optional<Restraint> Cgroup::cpu_quota(int cpus) const {
 }
 
 std::optional<Restraint> Cgroup::memory_brake(Bytes limit) const {
-    if (auto high = change("memory.high", std::to_string(limit.count))) return high;
-    return freezer();
+    return change("memory.high", std::to_string(limit.count));
 }
 
 std::optional<Restraint> Cgroup::freezer() const {
@@ -180,12 +179,31 @@ std::optional<MemoryCounters> Cgroup::memory() const {
     return counters;
 }
 
+std::optional<Duration> Cgroup::cpu_time() const {
+    if (const auto v1 = parse_number<long>(read("cpuacct.usage").value_or(""))) return Duration(*v1);
+    const auto v2 = keyed_number(read("cpu.stat").value_or(""), "usage_usec");
+    return v2 ? std::optional<Duration>(std::chrono::microseconds(*v2)) : std::nullopt;
+}
+
+std::optional<Bytes> Cgroup::memory_limit() const {
+    // v2 writes "max" for none, and v1 the largest number that it can.
+    const auto limit = parse_number<std::uint64_t>(
+        read(has("memory.max") ? "memory.max" : "memory.limit_in_bytes").value_or(""));
+    return limit && *limit < 1ULL << 60U ? std::optional(Bytes{*limit}) : std::nullopt;
+}
+
 std::vector<Pid> Cgroup::processes() const {
     std::vector<Pid> pids;
     for (const Directory& directory : directories_) collect_processes(directory, 0, pids);
     std::ranges::sort(pids);
     pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
     return pids;
+}
+
+bool Cgroup::is_populated() const {
+    const auto v2 = directories_.size() == 1 ? keyed_number(read("cgroup.events").value_or(""), "populated")
+                                             : std::nullopt;
+    return v2 ? *v2 != 0 : !processes().empty();
 }
 
 Result<> Cgroup::remove() const {

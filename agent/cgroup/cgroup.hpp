@@ -47,12 +47,19 @@ public:
     /// The write that holds the job to `cpus`, if there is a CPU controller.
     [[nodiscard]] std::optional<Restraint> cpu_quota(int cpus) const;
 
-    /// The write that stops the job from growing past `limit`: memory.high, or else the freezer.
+    /// The write that stops the job from growing past `limit`, which only v2 has.
     [[nodiscard]] std::optional<Restraint> memory_brake(Bytes limit) const;
 
     [[nodiscard]] std::optional<Restraint> freezer() const;
 
     [[nodiscard]] std::optional<MemoryCounters> memory() const;
+    [[nodiscard]] std::optional<Duration> cpu_time() const;
+
+    /// The limits that are set on this very cgroup, if any.
+    [[nodiscard]] CpuSet cpus() const { return CpuSet::parse(read("cpuset.cpus").value_or("")).value_or({}); }
+    [[nodiscard]] std::optional<Bytes> memory_limit() const;
+
+    [[nodiscard]] bool is_populated() const;
 
     /// With those of the cgroups below it.
     [[nodiscard]] std::vector<Pid> processes() const;

@@ -5,7 +5,7 @@
 #include "agent/config/policy.hpp"
 #include "agent/os/files.hpp"
 #include "agent/os/system.hpp"
-#include "builtin_runtimes.hpp"
+#include "shipped_tables.hpp"
 
 namespace jw {
 namespace {
@@ -33,8 +33,10 @@ void read_agent(Section section, AgentSettings& agent) {
     std::vector<std::string> hooks;
     section.read("hooks_off", hooks);
     for (const std::string& hook : hooks) agent.hooks_off.push_back(section.choose<Hook>("hooks_off", hook));
-    if (std::string directory; section.read_path("verdict_dir", directory)) {
-        section.warn("verdict_dir", "has no effect: this version does not publish verdicts");
+    section.read_path("verdict_dir", agent.verdict_dir);
+    section.read("keep_verdicts", agent.keep_verdicts, 1s);
+    if (section.read("node_name", agent.node_name) && !is_plain_name(agent.node_name)) {
+        section.refuse("node_name", fail("{} is not a node's name", quote(agent.node_name)));
     }
     section.finish();
 }
@@ -106,13 +108,43 @@ Runtime read_runtime(Section section) {
     return runtime;
 }
 
-/// The first table of a name wins.
-void add_runtimes(Section& root, std::vector<Runtime>& runtimes) {
-    for (const Section& section : root.tables("runtime")) {
-        Runtime runtime = read_runtime(section);
-        if (std::ranges::find(runtimes, runtime.name, &Runtime::name) == runtimes.end())
-            runtimes.push_back(std::move(runtime));
+Layout read_layout(Section section) {
+    Layout layout;
+    section.read("name", layout.name);
+    section.read("scheduler", layout.scheduler);
+    section.read("cgroups", layout.cgroups);
+    section.read("not_jobs", layout.not_jobs);
+    section.read("daemons", layout.daemons);
+    section.read("format", layout.format);
+    section.read("query", layout.query);
+    if (!section.read("final_query", layout.final_query)) layout.final_query = layout.query;
+    section.read("notify", layout.notify);
+    section.read("cancel", layout.cancel);
+    section.read("holdings", layout.holdings);
+    section.finish();
+    if (layout.name.empty()) section.refuse("name", fail("is missing"));
+    if (layout.scheduler == Scheduler::jobwarden)
+        section.refuse("scheduler", fail("must be another than jobwarden"));
+    for (const std::string& pattern : layout.cgroups) {
+        const std::string last = pattern.substr(pattern.rfind('/') + 1);
+        if (last.find("{id}") == std::string::npos && last.find("{opaque}") == std::string::npos) {
+            section.refuse("cgroups", fail("{} has no {{id}} in its last part", quote(pattern)));
+        }
     }
+    return layout;
+}
+
+/// The first table of a name wins, so the site's are added before the shipped ones.
+void add_named_tables(Section& root, Settings& settings) {
+    const auto add = [&](const char* key, auto read, auto& all) {
+        for (const Section& section : root.tables(key)) {
+            auto item = read(section);
+            if (std::ranges::none_of(all, [&](const auto& other) { return other.name == item.name; }))
+                all.push_back(std::move(item));
+        }
+    };
+    add("runtime", read_runtime, settings.runtimes);
+    add("layout", read_layout, settings.layouts);
 }
 
 /// The parser's own words say what it met, but not what people usually meant.
@@ -142,7 +174,7 @@ Result<toml::table> parse_toml(std::string_view text, const std::string& file) {
 
 Result<LoadedSettings> parse_settings(std::string_view text, const std::string& file) {
     const toml::table document = JW_TRY(parse_toml(text, file));
-    const toml::table builtin = JW_TRY(parse_toml(builtin_runtimes, "runtimes.toml"));
+    const toml::table builtin = JW_TRY(parse_toml(shipped_tables, "the shipped tables"));
     Diagnostics diagnostics{.file = file};
     Settings settings;
     Section root(&document, "", diagnostics);
@@ -152,10 +184,10 @@ Result<LoadedSettings> parse_settings(std::string_view text, const std::string& 
     read_policies(root.table("policy"), settings);
     read_notify(root.table("notify"), settings.notify);
     read_recorder(root.table("recorder"), settings.recorder);
-    add_runtimes(root, settings.runtimes);
+    add_named_tables(root, settings);
     root.finish();
     Section shipped(&builtin, "", diagnostics);
-    add_runtimes(shipped, settings.runtimes);
+    add_named_tables(shipped, settings);
     if (diagnostics.error) return *diagnostics.error;
     return LoadedSettings{std::move(settings), std::move(diagnostics.warnings)};
 }

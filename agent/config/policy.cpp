@@ -26,7 +26,7 @@ void read_schedule(Section& section, Schedule& schedule, bool can_throttle) {
 }
 
 void read_threads(Section section, ThreadPolicy& policy) {
-    section.read("action", policy.action);
+    policy.chosen |= section.read("action", policy.action);
     read_schedule(section, policy.schedule, true);
     // The lower bounds keep a job within its allocation innocent under any settings.
     section.read("use_factor", policy.use_factor, 1, 1000);
@@ -39,7 +39,7 @@ void read_threads(Section section, ThreadPolicy& policy) {
 }
 
 void read_memory(Section section, MemoryPolicy& policy) {
-    section.read("action", policy.action);
+    policy.chosen |= section.read("action", policy.action);
     section.read("warn_at", policy.warn_at, 0.1, 1);
     section.read("throttle_for", policy.throttle_for, 1s, 24h);
     section.finish();
@@ -48,8 +48,9 @@ void read_memory(Section section, MemoryPolicy& policy) {
 void read_io(Section section, IoPolicy& policy) {
     if (Bytes limit; section.read("limit", limit))
         policy.limit = limit > Bytes{} ? std::optional(limit) : std::nullopt;
-    if (section.read("action", policy.action) && !policy.limit)
-        section.warn("action", "has no effect without a limit");
+    const bool chosen = section.read("action", policy.action);
+    policy.chosen |= chosen;
+    if (chosen && !policy.limit) section.warn("action", "has no effect without a limit");
     if (policy.action == Rung::throttle) {
         section.refuse("action", fail("I/O cannot be throttled").with_hint("use observe, warn or kill"));
     }
@@ -93,20 +94,53 @@ PolicyOverride read_override(Section section, const Settings& settings) {
     return rule;
 }
 
-void read_strays(Section section) {
-    Rung action = Rung::warn;
-    Duration after{};
-    section.read("action", action);
-    section.read("after", after);
+template <typename Rules>
+void read_users(Section& section, Rules& policy) {
+    if (int least = 0; section.read("min_uid", least, 1, std::numeric_limits<int>::max()))
+        policy.min_uid = static_cast<Uid>(least);
+    section.read("allow_users", policy.allow_users);
+}
+
+void read_strays(Section section, StrayPolicy& policy) {
+    section.read("action", policy.action);
+    section.read("after", policy.after);
+    section.read("warn_grace", policy.warn_grace);
+    section.read("min_use", policy.min_use, 0.05, 10'000);
+    read_users(section, policy);
+    section.read("allow_programs", policy.allow_programs);
+    section.read("drain", policy.drain);
     section.finish();
-    if (section.present()) section.warn("", "has no effect: this version does not look for strays");
+    if (!std::ranges::all_of(policy.allow_programs,
+                             [](const std::string& path) { return path.starts_with('/'); })) {
+        section.refuse("allow_programs",
+                       fail("takes absolute paths, since any user can give a process any name"));
+    }
+}
+
+void read_logins(Section section, LoginPolicy& policy) {
+    if (int cpus = 0; section.read("cpus", cpus, 1, 8192)) policy.cpus = cpus;
+    if (Bytes memory; section.read("memory", memory)) policy.memory = memory;
+    section.read("action", policy.action);
+
+    const bool warn = section.read("warn_after", policy.warn_after);
+    const bool throttle = section.read("throttle_after", policy.throttle_after);
+    if (warn && throttle && policy.throttle_after < policy.warn_after)
+        section.refuse("throttle_after", fail("comes before warn_after"));
+    if (!warn) policy.warn_after = std::min(policy.warn_after, policy.throttle_after);
+    section.read("throttle_for", policy.throttle_for, 1s);
+    read_users(section, policy);
+    section.finish();
+    if (policy.action == Rung::kill)
+        section.refuse("action", fail("logins are never killed").with_hint("use observe, warn or throttle"));
+    if (section.present() && !policy.enabled()) section.warn("", "has no effect without cpus or memory");
 }
 
 }  // namespace
 
 void read_policies(Section section, Settings& settings) {
     read_rules(section, settings.policy);
-    read_strays(section.table("strays"));
+    read_strays(section.table("strays"), settings.strays);
+    read_logins(section.table("logins"), settings.logins);
     for (const Section& rule : section.tables("override"))
         settings.overrides.push_back(read_override(rule, settings));
     section.finish();

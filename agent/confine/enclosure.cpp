@@ -14,28 +14,36 @@ constexpr int most_stop_rounds = 20;
 
 }  // namespace
 
+bool Enclosure::is_root(Pid pid) const {
+    return std::ranges::find(roots_, pid, &ProcessId::pid) != roots_.end();
+}
+
+void Enclosure::add_root(ProcessId root) {
+    std::erase_if(roots_, [&](ProcessId old) { return old == root || !is_alive(old); });
+    roots_.push_back(root);
+}
+
 std::vector<ProcessStat> Enclosure::family() const {
-    if (orphans_.empty() && !is_alive(root_)) return {};
+    if (orphans_.empty() && std::ranges::none_of(roots_, is_alive)) return {};
     const std::vector<ProcessStat> all = list_processes().value_or({});
     const ProcessTree tree(all);
-    std::vector<const ProcessStat*> members = tree.descendants(root_);
-    for (const ProcessId orphan : orphans_) {
-        const ProcessStat* process = tree.find(orphan);
-        if (process == nullptr || contains(members, process)) continue;
-        members.push_back(process);
-        for (const ProcessStat* child : tree.descendants(orphan)) {
-            if (!contains(members, child)) members.push_back(child);
-        }
-    }
     std::vector<ProcessStat> found;
-    found.reserve(members.size());
-    for (const ProcessStat* process : members) found.push_back(*process);
+    std::set<Pid> known;
+    const auto add = [&](const ProcessStat* process) {
+        const bool is_new = process != nullptr && known.insert(process->id.pid).second;
+        if (is_new) found.push_back(*process);
+        return is_new;
+    };
+    for (const ProcessId root : roots_) std::ranges::for_each(tree.descendants(root), add);
+    for (const ProcessId orphan : orphans_) {
+        if (add(tree.find(orphan))) std::ranges::for_each(tree.descendants(orphan), add);
+    }
     return found;
 }
 
 std::vector<ProcessStat> Enclosure::processes() const {
     std::vector<ProcessStat> found = family();
-    std::set<Pid> known{root_.pid};
+    std::set<Pid> known;
     for (const ProcessStat& process : found) known.insert(process.id.pid);
 
     // A pid that is in the cgroup both before and after we identify it was not reused in between.
@@ -44,11 +52,13 @@ std::vector<ProcessStat> Enclosure::processes() const {
         if (known.contains(pid)) continue;
         if (auto process = read_stat(pid)) candidates.push_back(std::move(*process));
     }
-    if (candidates.empty()) return found;
-    const std::vector<Pid> members = cgroup_.processes();
+    const std::vector<Pid> members = candidates.empty() ? std::vector<Pid>{} : cgroup_.processes();
     for (ProcessStat& process : candidates) {
         if (std::ranges::binary_search(members, process.id.pid)) found.push_back(std::move(process));
     }
+    std::erase_if(found, [&](const ProcessStat& process) {
+        return is_root(process.id.pid) || (is_spared_ && is_spared_(process));
+    });
     return found;
 }
 
@@ -72,9 +82,9 @@ int Enclosure::terminate() const {
 }
 
 void Enclosure::stop_all() const {
-    const Pid root_group = read_stat(root_.pid).value_or(ProcessStat{}).group;
     std::set<Pid> stopped;
-    std::set<Pid> groups;
+    std::set<Pid> groups{0, 1};
+    for (const ProcessId root : roots_) groups.insert(read_stat(root.pid).value_or(ProcessStat{}).group);
     for (int round = 0; round < most_stop_rounds; ++round) {
         const std::size_t before = stopped.size();
         const std::vector<ProcessStat> found = processes();
@@ -82,8 +92,7 @@ void Enclosure::stop_all() const {
             if (!stopped.insert(process.id.pid).second) continue;
             // A signal to a group reaches children forked since the list was read. A job has sessions of its
             // own.
-            const bool own_group =
-                process.group > 1 && process.group != root_group && groups.insert(process.group).second;
+            const bool own_group = !is_spared_ && groups.insert(process.group).second;
             if (send_signal(process.id, SIGSTOP) && own_group) ::kill(-process.group, SIGSTOP);
         }
         if (stopped.size() == before) return;
@@ -91,22 +100,26 @@ void Enclosure::stop_all() const {
 }
 
 void Enclosure::kill() const {
-    if (!cgroup_.write("cgroup.kill", "1")) {
-        const auto freezer = cgroup_.freezer();
-        if (!freezer || !cgroup_.write(freezer->file, freezer->value)) stop_all();
-        signal_all(SIGKILL);
-        if (freezer) best_effort(cgroup_.write(freezer->file, freezer->previous));
-        return;
-    }
-    signal_all(SIGKILL);  // any that left the cgroup
+    const bool killed = !is_spared_ && cgroup_.write("cgroup.kill", "1");
+    const auto freezer = killed || is_spared_ ? std::nullopt : cgroup_.freezer();
+    const bool frozen = freezer && cgroup_.write(freezer->file, freezer->value);
+    if (!killed && !frozen) stop_all();
+    signal_all(SIGKILL);  // after cgroup.kill, for any that left the cgroup
+    if (frozen) best_effort(cgroup_.write(freezer->file, freezer->previous));
 }
 
-Restraint Enclosure::plan_cpu_throttle(int cpus, const CpuSet& onto, const CpuSet& allowed) const {
-    return cgroup_.cpu_quota(cpus).value_or(Restraint{.affinity = onto, .previous_affinity = allowed});
+Restraint Enclosure::plan_cpu_throttle(int cpus, const CpuSet& onto) const {
+    if (auto quota = cgroup_.cpu_quota(cpus)) return *quota;
+    Restraint restraint{.affinity = onto};
+    for (const ProcessStat& process : processes()) {
+        restraint.previous_affinity = restraint.previous_affinity | affinity_of(process.id.pid).value_or({});
+    }
+    return restraint;
 }
 
 Restraint Enclosure::plan_memory_hold(Bytes limit) const {
-    return cgroup_.memory_brake(limit).value_or(Restraint{.pause = true});
+    if (auto brake = cgroup_.memory_brake(limit)) return *brake;
+    return (is_spared_ ? std::nullopt : cgroup_.freezer()).value_or(Restraint{.pause = true});
 }
 
 Result<> Enclosure::apply(const Restraint& restraint) {

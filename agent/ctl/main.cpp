@@ -20,7 +20,7 @@ std::vector<Subcommand> all_commands() {
 std::string overview(const std::vector<Subcommand>& commands) {
     std::string text = "Usage: agentctl [--socket PATH] COMMAND [options]\n\n";
     for (const Subcommand& command : commands)
-        text += fmt::format("  {:<12}{}\n", command.name, command.summary);
+        text += fmt::format("  {:<15}{}\n", command.name, command.summary);
     return text + "\nEach command takes --json and --help.\n";
 }
 

@@ -2,8 +2,11 @@
 
 #include "agent/base/text.hpp"
 #include "agent/ctl/command.hpp"
+#include "agent/ctl/lookup.hpp"
 #include "agent/ctl/picture.hpp"
 #include "agent/ctl/table.hpp"
+#include "agent/explain/outsiders.hpp"
+#include "agent/os/system.hpp"
 #include "agent/wire/views.hpp"
 
 namespace jw {
@@ -33,10 +36,11 @@ std::string jobs_table(const std::vector<JobSummary>& jobs) {
     std::vector<std::vector<std::string>> rows;
     rows.reserve(jobs.size());
     for (const JobSummary& job : jobs) {
-        rows.push_back(
-            {job.id, printable(job.name.value_or("-"), 20), job.user, std::string(name_of(job.state)),
-             job.run_time > 0s ? format_duration(job.run_time) : "-", std::to_string(job.cpus), rate(job.use),
-             rate(job.busy), job.memory ? format_size(*job.memory) : "-", note_on(job)});
+        rows.push_back({job.id, printable(job.name.value_or("-"), 20), job.user,
+                        std::string(name_of(job.state)),
+                        job.run_time > 0s ? format_duration(job.run_time) : "-",
+                        job.cpus > 0 ? std::to_string(job.cpus) : "?", rate(job.use), rate(job.busy),
+                        job.memory ? format_size(*job.memory) : "-", note_on(job)});
     }
     return format_table(
         {"JOB", "NAME", "USER", "STATE", ">TIME", ">CPUS", ">USE", ">BUSY", ">MEMORY", "NOTE"}, rows);
@@ -98,6 +102,15 @@ Result<std::string> status(const Invocation& given) {
         node.node, name_of(node.state), node.running, node.pending, node.free_cpus, node.cpus, scheduler,
         name_of(node.sensor), node.cgroups, node.metrics_url.empty() ? "off" : node.metrics_url,
         node.version);
+    for (const Stray& stray : node.strays) {
+        const std::string done =
+            stray.reached == Rung::observe ? "" : fmt::format("; action: {}", name_of(stray.reached));
+        text +=
+            wrap(describe(stray) + (stray.spared.empty() ? done : "; only reported, since " + stray.spared),
+                 "Strays     ");
+    }
+    if (!node.discovery_problem.empty()) text += wrap(node.discovery_problem, "Unknown    ");
+    if (node.unpublished > 0) text += fmt::format("Verdicts   {} not yet published\n", node.unpublished);
     if (node.lost_events > 0) text += fmt::format("Lost       {} events of the sensor\n", node.lost_events);
     for (const std::string& limitation : node.limitations) text += wrap(limitation, "Limited    ");
     return text;
@@ -111,9 +124,22 @@ Result<std::string> topology(const Invocation& given) {
 
 template <auto json, auto page>
 Result<std::string> show_job(const Invocation& given) {
-    const Reply reply = JW_TRY(given.client().call({.op = Op::job, .id = given.operands.front()}));
-    const Job job = JW_TRY(expect(reply.job));
-    return given.has("json") ? json(job) : page(job, terminal_charset());
+    const Story story = JW_TRY(look_up_job(given));
+    return given.has("json") ? json(story) : page(story, terminal_charset());
+}
+
+Result<std::string> why_throttled(const Invocation& given) {
+    const Reply reply = JW_TRY(given.client().call({.op = Op::logins}));
+    if (given.has("json")) return logins_json(reply.logins);
+    std::vector<std::string> pages;
+    pages.reserve(reply.logins.size());
+    for (const LoginCase& login : reply.logins) {
+        pages.push_back(login_page(login, format_local_time(login.since),
+                                   format_local_time(login.throttled_until.value_or(WallTime{}))));
+    }
+    return pages.empty()
+               ? "No limit on logins has been passed here. For a job, see agentctl why-killed JOB.\n"
+               : join(pages, "\n");
 }
 
 }  // namespace
@@ -141,13 +167,18 @@ std::vector<Subcommand> query_commands() {
          .summary = "Explain what happened to a job, and what to change",
          .least_operands = 1,
          .most_operands = 1,
+         .options = lookup_options(),
          .run = show_job<verdict_json, why_killed_page>},
         {.name = "report",
          .operands = "JOB",
          .summary = "Show what a job has used, and what to ask for next time",
          .least_operands = 1,
          .most_operands = 1,
+         .options = lookup_options(),
          .run = show_job<report_json, report_page>},
+        {.name = "why-throttled",
+         .summary = "Explain a warning or a throttle on a login node",
+         .run = why_throttled},
         {.name = "status", .summary = "Show the node's state, and what does not work on it", .run = status},
         {.name = "topology",
          .summary = "Draw the node's cores, with the jobs that hold them",

@@ -66,7 +66,12 @@ Result<Reply> Api::perform(const Call& call, const Owner& caller) {
     case Op::cancel: return cancel(call, caller);
     case Op::jobs: return list(call, caller);
     case Op::topology: return topology(caller);
-    case Op::job: reply.job = JW_TRY(find_own(call.id, caller)); break;
+    case Op::job: return explain(call, caller);
+    case Op::logins:
+        for (const LoginCase& login : daemon_.login_cases()) {
+            if (is_admin(caller) || caller.uid == login.uid) reply.logins.push_back(login);
+        }
+        break;
     case Op::status: reply.status = daemon_.status(); break;
     case Op::flush_recorder:
         if (!is_admin(caller))
@@ -88,8 +93,16 @@ Result<Job> Api::find(const std::string& id) {
 
 Result<Job> Api::find_own(const std::string& id, const Owner& caller) {
     Job job = JW_TRY(find(id));
-    if (!may_see(caller, job)) return fail("job {} belongs to {}", job.id, job.owner.name);
+    if (!may_see(caller, job))
+        return Error{fmt::format("job {} belongs to {}", job.id, job.owner.name), EPERM};
     return job;
+}
+
+/// A job that is not known here is no error yet: another node may have published it.
+Result<Reply> Api::explain(const Call& call, const Owner& caller) {
+    Reply reply{.verdict_dir = daemon_.services().settings.agent.verdict_dir};
+    if (JW_TRY(daemon_.services().store.find(call.id))) reply.job = JW_TRY(find_own(call.id, caller));
+    return reply;
 }
 
 Result<Reply> Api::submit(const Call& call, const Owner& caller) {
@@ -108,6 +121,8 @@ Result<Reply> Api::submit(const Call& call, const Owner& caller) {
 
 Result<Reply> Api::cancel(const Call& call, const Owner& caller) {
     const Job job = JW_TRY(find_own(call.id, caller));
+    if (job.scheduler != Scheduler::jobwarden)
+        return fail("job {} is not jobwarden's own", job.id).with_hint("cancel it through its scheduler");
     JW_TRY(daemon_.batch().cancel(job, caller.name));
     Reply reply{.jobs = {summarise(find(call.id).value_or(job), true)}};
     if (job.has_ended()) reply.warnings.push_back(fmt::format("job {} had already ended", job.id));

@@ -29,6 +29,7 @@ private:
 
     Result<Reply> submit(const Call& call, const Owner& caller);
     Result<Reply> cancel(const Call& call, const Owner& caller);
+    Result<Reply> explain(const Call& call, const Owner& caller);
     Result<Reply> list(const Call& call, const Owner& caller);
     Result<Reply> topology(const Owner& caller);
 

@@ -19,9 +19,12 @@ constexpr Duration housekeeping_every = 1min;
 std::map<std::pair<Rung, Reason>, std::uint64_t> no_actions() {
     std::map<std::pair<Rung, Reason>, std::uint64_t> actions{{{Rung::kill, Reason::time_limit}, 0},
                                                              {{Rung::warn, Reason::io_limit}, 0},
-                                                             {{Rung::kill, Reason::io_limit}, 0}};
+                                                             {{Rung::kill, Reason::io_limit}, 0},
+                                                             {{Rung::warn, Reason::login_limit}, 0},
+                                                             {{Rung::throttle, Reason::login_limit}, 0}};
     for (const Rung rung : {Rung::warn, Rung::throttle, Rung::kill}) {
-        actions[{rung, Reason::thread_oversubscription}] = actions[{rung, Reason::memory_limit}] = 0;
+        actions[{rung, Reason::thread_oversubscription}] = actions[{rung, Reason::memory_limit}] =
+            actions[{rung, Reason::stray}] = 0;
     }
     return actions;
 }
@@ -62,6 +65,13 @@ Result<> Daemon::assemble(std::int64_t open_files) {
     limitations_ = guard_->limitations();
     limitations_.insert(limitations_.end(), launcher.limitations().begin(), launcher.limitations().end());
     batch_ = std::make_unique<Batch>(services_, *guard_, std::move(topology), std::move(launcher));
+    publisher_ = std::make_unique<Publisher>(services_);
+    services_.on_saved = [this](const Job& job) { publisher_->offer(job); };
+    if (::geteuid() == 0)
+        site_ = std::make_unique<Site>(services_, *guard_, JW_TRY(discover_whole_machine()));
+    if (!site_)
+        limitations_.emplace_back(
+            "other schedulers' jobs, strays and logins are not watched: that takes root");
     return start_exporter();
 }
 
@@ -79,12 +89,17 @@ Result<> Daemon::start_exporter() {
 Result<> Daemon::serve() {
     Loop& loop = services_.loop;
     const auto api = JW_TRY(Api::open(*this));
-    guard_->notifier().on_written = [&api](JobKey job) { api->release_waiters(job); };
+    guard_->notifier().on_written = [&](JobKey job) {
+        api->release_waiters(job);
+        if (site_) site_->jobs.on_written(job);
+    };
     batch_->on_ended = [&api](JobKey job) { api->release_waiters(job); };
+    if (site_) site_->jobs.on_ended = batch_->on_ended;
     const auto on_term = JW_TRY(loop.on_signal(SIGTERM, [&loop] { loop.quit(); }));
     const auto on_interrupt = JW_TRY(loop.on_signal(SIGINT, [&loop] { loop.quit(); }));
     const auto on_hang_up = JW_TRY(loop.on_signal(SIGHUP, [this] { reload(); }));
     JW_TRY(batch_->recover());
+    if (site_) JW_TRY(site_->jobs.recover());
     tick();
 
     for (const std::string& limitation : limitations_) log(Level::warning, limitation);
@@ -105,6 +120,8 @@ void Daemon::tick() {
     const CpuSet online = online_cpus().value_or(batch_->queue().topology().cpus);
     guard_->tick(online);
     batch_->tick(online);
+    if (site_) site_->tick(online);
+    publisher_->tick();
     if (last_housekeeping_ == Instant{} || began - last_housekeeping_ >= housekeeping_every) keep_house();
     tick_time_ = now() - began;
     publish();
@@ -115,7 +132,6 @@ void Daemon::keep_house() {
     if (!services_.store.forget_before(wall_now() - services_.settings.agent.keep_jobs))
         ++services_.store_errors;
     guard_->recorder().trim();
-    if (!services_.settings.scheduler.enabled) other_scheduler_ = find_other_scheduler();
 }
 
 void Daemon::publish() {
@@ -151,31 +167,47 @@ Result<> Daemon::scheduling() const {
     const auto& enabled = services_.settings.scheduler.enabled;
     if (enabled == false)
         return fail("this node takes no jobs through agentctl").with_hint("scheduler.enabled is false");
-    if (!enabled && other_scheduler_) {
-        return fail("{} runs this node", *other_scheduler_)
-            .with_hint("submit there, or set scheduler.enabled = true");
+    if (const auto other = !enabled && site_ ? site_->discovery.running() : std::nullopt) {
+        return fail("{} runs this node", *other).with_hint("submit there, or set scheduler.enabled = true");
     }
     return {};
 }
 
+NodeState Daemon::state() const {
+    if (guard_->is_blind() || (site_ && !site_->discovery.problem().empty())) return NodeState::unknown;
+    if (!guard_->watches().empty()) return NodeState::busy;
+    return site_ ? site_->strays.state() : NodeState::idle;
+}
+
+std::vector<LoginCase> Daemon::login_cases() const {
+    std::vector<LoginCase> all;
+    if (!site_) return all;
+    for (const auto& [uid, login] : site_->logins.cases()) all.push_back(login);
+    return all;
+}
+
 NodeStatus Daemon::status() const {
     const Queue& queue = batch_->queue();
-    const bool busy = !guard_->watches().empty();
-    return {.node = host_name(),
+    int foreign_cpus = 0;
+    for (const auto& [key, watch] : guard_->watches()) {
+        if (watch.job().scheduler != Scheduler::jobwarden) foreign_cpus += watch.job().allocation.cpus;
+    }
+    return {.node = services_.node_name(),
             .version = JOBWARDEN_VERSION,
             .sensor = guard_->sensor().kind(),
-            .state = !busy                ? NodeState::idle
-                     : guard_->is_blind() ? NodeState::unknown
-                                          : NodeState::busy,
+            .state = state(),
             .cgroups = batch_->launcher().cgroup_version(),
             .scheduling = static_cast<bool>(scheduling()),
             .binding = services_.settings.scheduler.bind,
             .cpus = queue.topology().cpus.size(),
-            .free_cpus = queue.free_cpus().size(),
+            .free_cpus = std::max(queue.free_cpus().size() - foreign_cpus, 0),
             .running = static_cast<int>(guard_->watches().size()),
             .pending = static_cast<int>(queue.waiting()),
             .metrics_url = exporter_ ? exporter_->url() : "",
             .lost_events = guard_->sensor().lost_events(),
+            .strays = site_ ? site_->strays.list() : std::vector<Stray>{},
+            .discovery_problem = site_ ? site_->discovery.problem() : "",
+            .unpublished = publisher_->backlog(),
             .limitations = limitations_};
 }
 

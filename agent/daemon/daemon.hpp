@@ -4,6 +4,8 @@
 #include <string>
 
 #include "agent/batch/batch.hpp"
+#include "agent/site/publisher.hpp"
+#include "agent/site/site.hpp"
 #include "exporters/prometheus/exporter.hpp"
 
 namespace jw {
@@ -19,6 +21,7 @@ public:
     Batch& batch() { return *batch_; }
 
     [[nodiscard]] NodeStatus status() const;
+    [[nodiscard]] std::vector<LoginCase> login_cases() const;
 
     /// Whether this node takes jobs of its own, and if not, why.
     [[nodiscard]] Result<> scheduling() const;
@@ -28,6 +31,7 @@ private:
     Result<> assemble(std::int64_t open_files);
     Result<> start_exporter();
     Result<> serve();
+    [[nodiscard]] NodeState state() const;
     void tick();
     void keep_house();
     void publish();
@@ -37,9 +41,11 @@ private:
     std::string settings_path_;
     std::unique_ptr<Guard> guard_;
     std::unique_ptr<Batch> batch_;
+    std::unique_ptr<Site> site_;  // none without root
+    std::unique_ptr<Publisher> publisher_;
     std::unique_ptr<Exporter> exporter_;
     std::vector<std::string> limitations_;
-    std::optional<std::string> other_scheduler_;
+
     Loop::Subscription next_tick_;
     Instant last_housekeeping_{};
     Duration tick_time_{};

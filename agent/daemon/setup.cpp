@@ -7,7 +7,6 @@
 #include <csignal>
 
 #include "agent/os/files.hpp"
-#include "agent/proc/process.hpp"
 
 namespace jw {
 
@@ -54,24 +53,11 @@ std::vector<std::string> keep_fixed_settings(const Settings& running, Settings& 
     keep("agent.listen", running.agent.listen, next.agent.listen);
     keep("agent.sensor", running.agent.sensor, next.agent.sensor);
     keep("agent.hooks_off", running.agent.hooks_off, next.agent.hooks_off);
+    keep("agent.node_name", running.agent.node_name, next.agent.node_name);
     keep("agent.cgroups", running.agent.cgroups, next.agent.cgroups);
     keep("scheduler.bind", running.scheduler.bind, next.scheduler.bind);
     keep("scheduler.topology", running.scheduler.topology, next.scheduler.topology);
     return differed;
-}
-
-std::optional<std::string> find_other_scheduler() {
-    constexpr std::array daemons{std::pair{"slurmd", "Slurm"}, std::pair{"sbatchd", "LSF"},
-                                 std::pair{"pbs_mom", "PBS"}, std::pair{"sge_execd", "Grid Engine"},
-                                 std::pair{"condor_startd", "HTCondor"}};
-    for (const ProcessStat& process : list_processes().value_or({})) {
-        for (const auto& [program, scheduler] : daemons) {
-            // Anyone can take the name, but not the uid.
-            if (process.name == program && process.state != 'Z' && real_uid(process.id.pid) == 0U)
-                return scheduler;
-        }
-    }
-    return std::nullopt;
 }
 
 }  // namespace jw

@@ -18,7 +18,4 @@ Result<Fd> claim_state_dir(const std::string& path);
 /// Puts the running values of the settings that need a restart back into `next`. Returns those that differed.
 std::vector<std::string> keep_fixed_settings(const Settings& running, Settings& next);
 
-/// The name of another scheduler whose node daemon runs here as root.
-std::optional<std::string> find_other_scheduler();
-
 }  // namespace jw

@@ -1,1 +1,2 @@
-jobwarden_layer(explain SOURCES account.cpp advice.cpp layout.cpp mail.cpp pages.cpp request.cpp runtimes.cpp USES policy)
+jobwarden_layer(explain SOURCES account.cpp advice.cpp layout.cpp mail.cpp outsiders.cpp pages.cpp request.cpp runtimes.cpp story.cpp
+                USES policy)

@@ -65,8 +65,8 @@ std::string oom_cause(const Job& job, const OomRecord& oom) {
     const std::string killed =
         oom.kills > 1 ? fmt::format("{} processes, the last {}", oom.kills, victim) : victim;
     if (oom.scope == OomScope::job) {
-        return fmt::format("it reached its memory limit of {}, and the kernel killed {}", limit_of(job),
-                           killed);
+        return fmt::format("it reached its memory limit{}, and the kernel killed {}",
+                           job.allocation.memory ? " of " + limit_of(job) : "", killed);
     }
     return fmt::format("the node ran out of memory, and the kernel killed {}", killed);
 }
@@ -100,6 +100,8 @@ std::string cause(const Job& job) {
             return oom_cause(job, *job.evidence.oom);
         return fmt::format("it used {} of memory, past its limit of {}",
                            format_size(job.memory_peak().value_or(Bytes{})), limit_of(job));
+    case Reason::stray:
+    case Reason::login_limit:
     case Reason::none: break;
     }
     if (!exit.failure.empty()) return exit.failure;
@@ -121,7 +123,7 @@ std::string outcome(const Job& job) {
     case JobState::completed: return "completed in " + time;
     case JobState::killed: return "was killed after " + time;
     case JobState::cancelled:
-        return job.started ? "was cancelled after " + time : "was cancelled before it started";
+        return job.run_time > 0s ? "was cancelled after " + time : "was cancelled before it started";
     case JobState::failed: break;
     }
     const bool never_ran = job.reason == Reason::none && job.exit && !job.exit->failure.empty();
@@ -265,11 +267,15 @@ std::string signal_name(int signal) {
     return name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name);
 }
 
+std::string label(const Job& job) {
+    return job.request.name.empty() ? job.id : fmt::format("{} ({})", job.id, job.request.name);
+}
+
 std::string headline(const Job& job) {
     const std::string why = cause(job);
     const bool despite = job.state == JobState::completed || (job.state == JobState::running && !job.stop);
     const std::string_view link = why.empty() ? "" : despite ? ", but " : ": ";
-    return fmt::format("Job {} ({}) {}{}{}.", job.id, job.request.name, outcome(job), link, why);
+    return fmt::format("Job {} {}{}{}.", label(job), outcome(job), link, why);
 }
 
 std::string offence(const Job& job, Reason reason) {
@@ -288,6 +294,13 @@ std::vector<Detail> details(const Job& job) {
         all.push_back({"I/O", "it " + io_offence(job, "read and wrote")});
     add_ending_details(job, all);
     add_steps(job, all);
+    if (job.scheduler != Scheduler::jobwarden) {
+        all.push_back({"Node", job.node + (job.scheduler_state.empty()
+                                               ? ""
+                                               : "; its scheduler records it as " + job.scheduler_state)});
+        if (job.allocation.cpus == 0)
+            all.push_back({"Unknown", "its allocation is not known, so it is measured and never punished"});
+    }
     std::erase_if(all, [](const Detail& detail) { return detail.text.empty(); });
     return all;
 }

@@ -8,6 +8,9 @@
 
 namespace jw {
 
+/// "7 (align)"
+std::string label(const Job& job);
+
 /// "Job 7 (align) was killed after 5m: it kept 16 threads busy on 2 CPUs."
 std::string headline(const Job& job);
 

@@ -83,7 +83,7 @@ void advise_memory(const Job& job, Advices& advices) {
              "them sooner."});
     }
     const auto memory = next_request(job).memory;
-    if (memory <= job.allocation.memory) {
+    if (memory && memory <= job.allocation.memory) {
         advices.push_back(
             {"The job already asks for all that this node has. It has to use less, or run on a larger "
              "node."});

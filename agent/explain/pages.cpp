@@ -1,6 +1,7 @@
 #include "agent/explain/pages.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "agent/base/text.hpp"
 #include "agent/explain/account.hpp"
@@ -45,6 +46,7 @@ std::string cpu_used(const Job& job) {
 }
 
 std::string usage_table(const Job& job, Charset charset) {
+    const char* no_limit = job.allocation.cpus == 0 ? "unknown" : "no limit";
     const bool charted = job.usage.timeline.spans.size() > 2;
     const std::string end = format_duration(job.run_time);
     const std::string cpu_chart = chart(job, 2.0 * job.allocation.cpus, charset, [](const Span& s) {
@@ -58,10 +60,11 @@ std::string usage_table(const Job& job, Charset charset) {
                                        : fmt::format("{} (got {})", job.request.cpus, job.allocation.cpus);
     const auto peak = job.memory_peak();
     return row("", "asked", "used", charted ? fmt::format("0s{:>{}}", end, spark_width - 2) : "") +
-           row("CPUs", asked_cpus, cpu_used(job), charted ? cpu_chart : "") +
-           row("Memory", size(job.request.memory, "no limit"),
+           row("CPUs", job.allocation.cpus == 0 ? "unknown" : asked_cpus, cpu_used(job),
+               charted ? cpu_chart : "") +
+           row("Memory", size(job.request.memory, no_limit),
                peak ? format_size(*peak) + " at its peak" : "not measured", charted ? memory_chart : "") +
-           row("Time", job.request.time_limit ? format_duration(*job.request.time_limit) : "no limit", end);
+           row("Time", job.request.time_limit ? format_duration(*job.request.time_limit) : no_limit, end);
 }
 
 std::string detail_lines(const std::vector<Detail>& all) {
@@ -75,6 +78,24 @@ std::string section(std::string_view title, const std::string& body) {
     return title.empty() ? "\n" + body : fmt::format("\n{}\n{}", title, body);
 }
 
+std::string other_nodes(const Story& story) {
+    std::map<std::string, std::vector<std::string>> nodes;
+    for (const Job& job : story.others) {
+        std::vector<std::string> found;
+        for (const Finding finding : job.findings) found.emplace_back(name_of(finding));
+        nodes[found.empty() ? "nothing was found" : join(found, ", ")].push_back(job.node);
+    }
+    std::vector<Detail> lines;
+    lines.reserve(nodes.size());
+    for (const auto& [found, names] : nodes) {
+        lines.push_back(
+            {"Also on",
+             fmt::format("{}: {}", names.size() > 8 ? count_of(std::ssize(names), "node") : join(names, ", "),
+                         found)});
+    }
+    return detail_lines(lines);
+}
+
 std::string history_table(const Job& job) {
     const Timeline& timeline = job.usage.timeline;
     if (timeline.spans.size() < 2) return "";
@@ -84,7 +105,9 @@ std::string history_table(const Job& job) {
     for (const Span& span : timeline.resample(std::min(report_rows, timeline.spans.size()))) {
         until += span.length;
         const std::string share =
-            span.use() ? fmt::format("{:.0f}%", 100 * span.use().value_or(0) / job.request.cpus) : "-";
+            span.use() && job.request.cpus > 0
+                ? fmt::format("{:.0f}%", 100 * span.use().value_or(0) / job.request.cpus)
+                : "-";
         text += fmt::format("  {:<10}{:>9}{:>12}{:>14}{:>11}\n", format_duration(until), amount(span.use()),
                             share, amount(span.busy()), size(span.memory_peak, "-"));
     }
@@ -136,15 +159,25 @@ Notice notice(const Job& job, std::string event, Reason reason, std::string summ
 
 }  // namespace
 
-std::string why_killed_page(const Job& job, Charset charset) {
+std::string why_killed_page(const Story& story, Charset charset) {
+    const Job& job = story.lead;
     std::string page = wrap(headline(job));
-    if (job.run_time > 0s) page += section("", usage_table(job, charset) + detail_lines(details(job)));
+    if (!story.has_verdict()) {
+        page += section(
+            "",
+            wrap(fmt::format(
+                "jobwarden has no verdict on this job. The above is only what {} knows: the state {}, on {}.",
+                story.source, job.scheduler_state, job.node.empty() ? "no node" : job.node)));
+    } else if (job.run_time > 0s) {
+        page += section("", usage_table(job, charset) + detail_lines(details(job)) + other_nodes(story));
+    }
     return page + section("What to change", format_advice(advise(job), "  "));
 }
 
-std::string report_page(const Job& job, Charset charset) {
-    std::string page = wrap(headline(job));
-    if (job.run_time <= 0s) return page;
+std::string report_page(const Story& story, Charset charset) {
+    const Job& job = story.lead;
+    if (job.run_time <= 0s || !story.has_verdict()) return why_killed_page(story, charset);
+    const std::string page = wrap(headline(job));
     std::vector<Detail> lines{{"Used", efficiency_line(job)},
                               {"Storage", fmt::format("read {}, wrote {}", format_size(job.usage.read),
                                                       format_size(job.usage.written))}};
@@ -154,7 +187,7 @@ std::string report_page(const Job& job, Charset charset) {
     std::vector<Advice> advices = advise(job);
     std::erase_if(advices, [](const Advice& advice) { return advice.resizes; });
     advices.push_back(next);
-    return page + section("", usage_table(job, charset) + detail_lines(lines)) +
+    return page + section("", usage_table(job, charset) + detail_lines(lines) + other_nodes(story)) +
            section("Over time", history_table(job)) + section("Next time", format_advice(advices, "  "));
 }
 
@@ -162,8 +195,8 @@ Notice step_notice(const Job& job, const Step& step, const Policy& policy) {
     const std::string event(name_of(step.rung));
     if (step.rung == Rung::kill) return notice(job, event, step.reason, headline(job), true);
     const std::string summary =
-        fmt::format("{}: job {} ({}) {}. {}", step.rung == Rung::warn ? "Warning" : "Throttled", job.id,
-                    job.request.name, offence(job, step.reason), consequence(job, step, policy));
+        fmt::format("{}: job {} {}. {}", step.rung == Rung::warn ? "Warning" : "Throttled", label(job),
+                    offence(job, step.reason), consequence(job, step, policy));
     return notice(job, event, step.reason, std::string(trim(summary)), step.rung == Rung::warn);
 }
 
@@ -174,7 +207,7 @@ Notice event_notice(const Job& job) {
 Efficiency efficiency_of(const Job& job) {
     Efficiency efficiency;
     if (job.run_time <= 0s) return efficiency;
-    efficiency.cpu = ratio(job.usage.cpu_time, job.run_time) / job.request.cpus;
+    if (job.request.cpus > 0) efficiency.cpu = ratio(job.usage.cpu_time, job.run_time) / job.request.cpus;
     if (const auto peak = job.memory_peak(); peak && job.request.memory)
         efficiency.memory = peak->real() / job.request.memory->real();
     if (job.request.time_limit) efficiency.time = ratio(job.run_time, *job.request.time_limit);

@@ -4,12 +4,13 @@
 #include <string>
 
 #include "agent/explain/layout.hpp"
+#include "agent/explain/story.hpp"
 #include "agent/model/settings.hpp"
 
 namespace jw {
 
-std::string why_killed_page(const Job& job, Charset charset);
-std::string report_page(const Job& job, Charset charset);
+std::string why_killed_page(const Story& story, Charset charset);
+std::string report_page(const Story& story, Charset charset);
 
 /// What a job is told, in its error output and by mail.
 struct Notice {

@@ -20,7 +20,8 @@ constexpr std::array syntaxes{
     Syntax{"agentctl submit", "-c {n}", "--mem {size}", "-t {h}:{m}:00"},
     Syntax{"#SBATCH", "--cpus-per-task={n}", "--mem={size}", "--time={h}:{m}:00"},
     Syntax{"#BSUB", "-n {n} -R \"span[hosts=1]\"", "-M {mb}MB -R \"rusage[mem={mb}MB]\"", "-W {h}:{m}"},
-    Syntax{"#PBS", "-l ncpus={n}", "-l mem={mb}mb", "-l walltime={h}:{m}:00"}};
+    Syntax{"#PBS", "-l ncpus={n}", "-l mem={mb}mb", "-l walltime={h}:{m}:00"},
+    Syntax{"ask for", "{n} CPUs", "{size} of memory", "{h} h {m} min"}};
 static_assert(syntaxes.size() == names(Scheduler{}).size());
 
 Bytes round_up(Bytes size) {
@@ -60,7 +61,7 @@ Suggestion next_request(const Job& job) {
     int cpus = job.request.cpus;
     if (job.has(Finding::idle_cpus))
         cpus = std::clamp(static_cast<int>(std::ceil(job.usage.sustained_use() - 0.2)), 1, cpus);
-    Suggestion next{cpus, next_memory(job), next_time(job)};
+    Suggestion next{cpus > 0 ? std::optional(cpus) : std::nullopt, next_memory(job), next_time(job)};
     if (next.time) next.time = std::chrono::ceil<std::chrono::minutes>(*next.time);
     return next;
 }
@@ -80,6 +81,7 @@ std::vector<std::string> request_lines(Scheduler scheduler, const Suggestion& su
         const std::string hours = replace_all(syntax.time, "{h}", std::to_string(minutes / 60));
         options.push_back(replace_all(hours, "{m}", fmt::format("{:02}", minutes % 60)));
     }
+    if (options.empty()) return options;
     if (scheduler == Scheduler::jobwarden)
         return {fmt::format("{} {} ...", syntax.prefix, join(options, " "))};
     for (std::string& option : options) option = fmt::format("{} {}", syntax.prefix, option);

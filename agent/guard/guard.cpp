@@ -40,17 +40,24 @@ std::vector<std::string> Guard::limitations() const {
 void Guard::watch(Ward ward) {
     const JobKey key = ward.job.key;
     const bool adopted = ward.adopted;
-    const auto followed = sensor_->follow(key, ward.enclosure.root());
-    if (!followed)
-        log(Level::error, fmt::format("job {} is not measured: {}", ward.job.id, followed.error().message()),
-            ward.job.id);
     ward.job.sensor = sensor_->kind();
-    ward.job.evidence.saw_every_death = followed && !adopted && sensor_->sees_deaths();
+    ward.job.evidence.saw_every_death = !adopted && sensor_->sees_deaths();
     ledger_.open(key, now(), adopted);
     Watch& added = watches_.try_emplace(key, std::move(ward), services_, notifier_).first->second;
+    for (const ProcessId root : added.enclosure().roots()) follow(key, root, Sensor::Role::root);
     for (const OomVictim& victim : earlier_victims_) {
         if (adopted && added.owns(victim)) added.add(victim, false);
     }
+}
+
+void Guard::follow(JobKey job, ProcessId process, Sensor::Role role) {
+    const auto followed = sensor_->follow(job, process, role);
+    if (followed) return;
+    Watch& watch = watches_.at(job);
+    watch.miss_deaths();
+    log(Level::error,
+        fmt::format("job {} is not measured in full: {}", watch.job().id, followed.error().message()),
+        watch.job().id);
 }
 
 Watch* Guard::find(JobKey job) {
@@ -60,7 +67,7 @@ Watch* Guard::find(JobKey job) {
 
 Job Guard::conclude(JobKey job, const Result<Outcome>& outcome) {
     take_events();
-    sensor_->forget(job);
+
     recorder_.finish(job);
     Job record = watches_.at(job).conclude(ledger_.close(job, now()), outcome);
     watches_.erase(job);
@@ -77,9 +84,10 @@ void Guard::take_events() {
         if (Watch* watch = find(victim.job)) watch->add(victim, sensor_->sees_signals());
     }
     for (const OomVictim& victim : kernel_log_ ? kernel_log_->read_victims() : std::vector<OomVictim>{}) {
-        for (auto& [key, watch] : watches_) {
-            if (watch.owns(victim)) watch.add(victim, false);
-        }
+        const auto owner =
+            std::ranges::find_if(watches_, [&](const auto& entry) { return entry.second.owns(victim); });
+        if (owner != watches_.end()) owner->second.add(victim, false);
+        if (owner == watches_.end() && unclaimed_.size() < 100) unclaimed_.push_back(victim);
     }
     for (const ThreadExit& exit : events.exits) {
         ledger_.add(exit);
@@ -109,21 +117,28 @@ std::vector<Crowder> Guard::name_crowders(const JobLoad& load) {
 void Guard::tick(const CpuSet& online) {
     earlier_victims_.clear();
     take_events();
-    if (watches_.empty()) return;
 
     // A sweep that fails leaves a tick in which every job is unknown.
+    const Instant last_sweep = sweep_.at;
     const auto swept = sensor_->sweep(sweep_);
     if (!swept && !blind_) log(Level::error, "jobs are not being measured: " + swept.error().message());
     blind_ = !swept;
     const Duration gap = blind_ ? 0s : std::max<Duration>(3 * services_.settings.agent.interval, 5s);
 
-    const CpuSet node = cpus_ & online;
+    elapsed_ = sweep_.at - last_sweep;
+    measured_ = elapsed_ <= gap;
+
+    // Our own jobs inherit our affinity. Those of other schedulers have the whole machine.
+    const CpuSet own = cpus_ & online;
+    const auto node_of = [&](const Watch& watch) -> const CpuSet& {
+        return watch.job().scheduler == Scheduler::jobwarden ? own : online;
+    };
     std::map<JobKey, Footing> footings;
-    for (const auto& [key, watch] : watches_) footings[key] = watch.footing(node);
+    for (const auto& [key, watch] : watches_) footings[key] = watch.footing(node_of(watch));
     for (auto& [key, load] : ledger_.settle(sweep_, footings, gap)) {
         Watch& watch = watches_.at(key);
         std::vector<Crowder> crowders = name_crowders(load);
-        const Sample sample = watch.step(std::move(load), node, std::move(crowders));
+        const Sample sample = watch.step(std::move(load), node_of(watch), std::move(crowders));
         recorder_.add(watch.job(), sample);
     }
 }

@@ -20,6 +20,9 @@ public:
     /// A new job must not have started yet, or its first children are missed.
     void watch(Ward ward);
 
+    /// Adds a process to a job that is being watched.
+    void follow(JobKey job, ProcessId process, Sensor::Role role);
+
     /// Ends the watch, and returns the job's final record.
     Job conclude(JobKey job, const Result<Outcome>& outcome);
 
@@ -28,6 +31,15 @@ public:
     [[nodiscard]] Watch* find(JobKey job);
     [[nodiscard]] const std::map<JobKey, Watch>& watches() const { return watches_; }
     [[nodiscard]] const Sensor& sensor() const { return *sensor_; }
+    [[nodiscard]] const std::vector<ProcessLoad>& outsiders() const { return ledger_.outsiders(); }
+
+    /// The OOM victims since the last call that no watched job owns.
+    std::vector<OomVictim> take_unclaimed_victims() { return std::exchange(unclaimed_, {}); }
+
+    /// The length of the last tick, and whether it measured anything.
+    [[nodiscard]] Duration elapsed() const { return elapsed_; }
+    [[nodiscard]] bool measured() const { return measured_; }
+
     [[nodiscard]] bool is_blind() const { return blind_; }
     [[nodiscard]] std::vector<std::string> limitations() const;
     Notifier& notifier() { return notifier_; }
@@ -43,6 +55,7 @@ private:
     CpuSet cpus_;
     Result<KernelLog> kernel_log_;
     std::vector<OomVictim> earlier_victims_;  // from before we started, for the jobs that we pick up
+    std::vector<OomVictim> unclaimed_;
     Notifier notifier_;
     Recorder recorder_;
     Ledger ledger_;
@@ -50,6 +63,8 @@ private:
     std::map<JobKey, Watch> watches_;
     Loop::Subscription wake_;
     std::uint64_t lost_ = 0;
+    Duration elapsed_{};
+    bool measured_ = false;
     bool blind_ = false;
 };
 

@@ -48,6 +48,7 @@ void MemoryWatch::accept(Job& job, const MemoryUse& use) {
 
 bool MemoryWatch::read_cgroup(Job& job, const Cgroup& cgroup, const JobLoad& load) {
     const auto counters = cgroup.memory();
+    counters_current_ = counters.has_value();
     if (!counters) return false;
     counters_ = counters;
     job.usage.kernel_peak = counters->peak;
@@ -111,7 +112,10 @@ OomScope MemoryWatch::scope_of(const Job& job, const Cgroup& cgroup) const {
     if (!victims_.empty() && !victims_.back().full_cgroup.empty()) {
         return cgroup.encloses(victims_.back().full_cgroup) ? OomScope::job : OomScope::node;
     }
-    if (!counters_ || !job.allocation.memory) return OomScope::node;
+    // A limit that we know of, and the kernel saying that some cgroup reached one.
+    const bool at_a_limit =
+        !victims_.empty() && victims_.back().node_wide == false && job.allocation.kernel_limits_memory;
+    if (!counters_current_ || !job.allocation.memory) return at_a_limit ? OomScope::job : OomScope::node;
     if (counters_->ooms_at_limit) return *counters_->ooms_at_limit > 0 ? OomScope::job : OomScope::node;
     const bool reached_limit =
         job.allocation.kernel_limits_memory && counters_->peak >= *job.allocation.memory * 0.98;
@@ -140,7 +144,8 @@ bool MemoryWatch::record_ooms(Job& job, const Cgroup& cgroup) {
     });
     // The cgroup's count is the authority. The kernel's log can hold victims of an earlier cgroup of this
     // name.
-    const int kills = counters_ ? counters_->oom_kills : record.kills + static_cast<int>(victims_.size());
+    const int kills =
+        counters_current_ ? counters_->oom_kills : record.kills + static_cast<int>(victims_.size());
     const auto unnamed = std::max<std::ptrdiff_t>(kills - std::ssize(record.victims), 0);
     if (std::ssize(victims_) > unnamed) victims_.erase(victims_.begin(), victims_.end() - unnamed);
     const bool is_new = kills > record.kills;

@@ -44,6 +44,7 @@ private:
     std::optional<MemoryUse> use_;
     MemoryUse previous_use_;
     std::optional<MemoryCounters> counters_;
+    bool counters_current_ = false;   // another scheduler removes the cgroup without waiting for us
     std::vector<OomVictim> victims_;  // not yet in the record
 
     std::shared_ptr<Pending> pending_ = std::make_shared<Pending>();

@@ -23,20 +23,22 @@ Children::Done complain(std::string job, std::string what) {
 
 }  // namespace
 
-void Notifier::tell(const Job& job, const OutputFile& output, const Notice& notice) {
+Delivery deliver_to_file(Services& services, const Owner& owner, const std::string& directory,
+                         const std::string& path) {
+    const Fields address = Fields().add(owner).add("directory", directory).add("path", path);
+    return [&services, address](const std::string& text, const Children::Done& done) {
+        services.children->run("append", {.arguments = {services.helper, "append"}},
+                               Fields(address).add("text", text).bytes(), write_deadline, done);
+    };
+}
+
+void Notifier::tell(const Job& job, const Delivery& delivery, const Notice& notice) {
     log(Level::warning, fmt::format("{} [user {}]", notice.summary, job.owner.name), job.id);
 
     std::string text;
     for (const std::string_view line : split(notice.text, "\n")) text += fmt::format("jobwarden: {}\n", line);
     auto& queue = unwritten_[job.key];
-    if (queue.size() < most_unwritten) {
-        queue.push_back({job.id, Fields()
-                                     .add(job.owner)
-                                     .add("directory", output.directory)
-                                     .add("path", output.path)
-                                     .add("text", text)
-                                     .bytes()});
-    }
+    if (queue.size() < most_unwritten) queue.push_back({job.id, std::move(text), delivery});
     if (queue.size() == 1) write_next(job.key);
 
     const NotifySettings& settings = services_.settings.notify;
@@ -54,18 +56,17 @@ void Notifier::tell(const Job& job, const OutputFile& output, const Notice& noti
 
 void Notifier::write_next(JobKey job) {
     const Order order = unwritten_.at(job).front();
-    services_.children->run("append", {.arguments = {services_.helper, "append"}}, order.fields,
-                            write_deadline, [this, job, id = order.job](const Result<std::string>& outcome) {
-                                complain(id, "its output was not written to")(outcome);
-                                auto& queue = unwritten_.at(job);
-                                queue.pop_front();
-                                if (!queue.empty()) {
-                                    write_next(job);
-                                    return;
-                                }
-                                unwritten_.erase(job);
-                                on_written(job);
-                            });
+    order.delivery(order.text, [this, job, id = order.job](const Result<std::string>& outcome) {
+        complain(id, "its output was not written to")(outcome);
+        auto& queue = unwritten_.at(job);
+        queue.pop_front();
+        if (!queue.empty()) {
+            write_next(job);
+            return;
+        }
+        unwritten_.erase(job);
+        on_written(job);
+    });
 }
 
 /// Nothing that the user wrote is in the arguments or the environment. It is in the JSON on standard input.

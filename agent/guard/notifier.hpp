@@ -10,18 +10,19 @@
 
 namespace jw {
 
-/// Where a job's error output goes, in the user's own raw bytes.
-struct OutputFile {
-    std::string directory{};
-    std::string path{};
-};
+/// Gets text into a job's output, and calls back once.
+using Delivery = std::function<void(const std::string& text, const Children::Done& done)>;
+
+/// Appends to a file as `owner`. The paths are the user's own raw bytes.
+Delivery deliver_to_file(Services& services, const Owner& owner, const std::string& directory,
+                         const std::string& path);
 
 /// Carries notices to the journal, the job's error output, the site's command and the owner's mail.
 class Notifier {
 public:
     explicit Notifier(Services& services) : services_(services) {}
 
-    void tell(const Job& job, const OutputFile& output, const Notice& notice);
+    void tell(const Job& job, const Delivery& delivery, const Notice& notice);
 
     /// A notice is still on its way to the job's output.
     [[nodiscard]] bool is_writing(JobKey job) const { return unwritten_.contains(job); }
@@ -32,7 +33,8 @@ public:
 private:
     struct Order {
         std::string job;
-        std::string fields;
+        std::string text;
+        Delivery delivery;
     };
 
     void write_next(JobKey job);

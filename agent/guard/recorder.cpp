@@ -26,11 +26,12 @@ void Recorder::check(const Result<>& outcome) {
 
 void Recorder::add(const Job& job, const Sample& sample) {
     if (!settings_.enabled) return;
+    // Another scheduler tells us a job's allocation some ticks in, and a clip has only one.
+    const auto open = open_.find(job.key);
+    if (open != open_.end() && open->second.job.allocation.cpus != job.allocation.cpus) finish(job.key);
     Clip& clip = open_[job.key];
-    if (clip.samples.empty()) {
-        clip.job = {job.key, job.id, job.request.name, job.owner, job.request.partition, job.allocation};
-        clip.from = job.run_time - sample.elapsed;
-    }
+    if (clip.samples.empty()) clip.from = job.run_time - sample.elapsed;
+    clip.job = RecordedJob::of(job);
     clip.samples.push_back(sample);
     if (clip.samples.size() == samples_in_clip) finish(job.key);
 }

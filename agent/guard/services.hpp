@@ -25,6 +25,11 @@ struct Services {
     std::uint64_t store_errors = 0;
     Instant last_store_complaint{};
 
+    /// Called with each job that has been saved.
+    std::function<void(const Job&)> on_saved{};
+
+    [[nodiscard]] std::string node_name() const;
+
     /// Saves a job. A failure is counted and logged, so callers need only decide what it stops.
     Result<> save(const Job& job);
 };

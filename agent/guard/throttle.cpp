@@ -7,8 +7,10 @@ namespace jw {
 
 Result<std::unique_ptr<Throttle>> Throttle::impose(const std::string& helper, Enclosure& enclosure,
                                                    const Restraint& restraint) {
-    const Fd order = JW_TRY(memory_file(
-        Fields().add(restraint).add(enclosure.root()).add("cgroup", enclosure.cgroup().paths()).bytes()));
+    Fields fields;
+    fields.add(restraint).add("cgroup", enclosure.cgroup().paths());
+    fields.add_processes("root", enclosure.roots()).add_processes("orphan", enclosure.orphans());
+    const Fd order = JW_TRY(memory_file(fields.bytes()));
     Pipe lifeline = JW_TRY(make_pipe());
     JW_TRY(spawn({.arguments = {helper, "lift"}, .descriptors = {order.get(), -1, -1, lifeline.read.get()}}));
     std::unique_ptr<Throttle> throttle(new Throttle(enclosure, restraint, std::move(lifeline.write)));

@@ -11,9 +11,6 @@ namespace {
 
 constexpr Duration save_every = 1min;
 
-/// The supervisor gets this long past the grace before we send KILL ourselves.
-constexpr Duration supervisor_slack = 2s;
-
 /// CPUs to hold a job to. Its own, unless they are offline or of a topology that is only described.
 CpuSet throttle_target(const Allocation& allocation, const CpuSet& node) {
     if (!allocation.cpuset.empty() && node.includes(allocation.cpuset)) return allocation.cpuset;
@@ -37,6 +34,7 @@ Watch::Watch(Ward ward, Services& services, Notifier& notifier)
       enclosure_(std::move(ward.enclosure)),
       output_(std::move(ward.output)),
       ask_to_stop_(std::move(ward.stop)),
+      stop_slack_(ward.stop_slack),
       saved_at_(now()) {
     job_.latest.reset();
     if (!ward.adopted) return;
@@ -62,7 +60,7 @@ void Watch::add(const SignalSent& signal) {
 void Watch::add_death(const ThreadExit& exit) {
     if (kill_at_) return;  // our own doing
     Death death = coroner_.examine(exit, started_);
-    if (death.sender && death.sender->pid == enclosure_.root().pid) return;
+    if (death.sender && enclosure_.is_root(death.sender->pid)) return;
     changed_ |= !death.is_routine() && job_.evidence.deaths.size() < 4;
     record_death(job_.evidence.deaths, std::move(death));
     name_senders();
@@ -126,10 +124,14 @@ Sample Watch::step(JobLoad load, const CpuSet& node, std::vector<Crowder> crowde
         follow_memory_action(rules);
         restrain(decision, node);
         take_steps(decision.steps, rules);
-        if (job_.request.time_limit && job_.run_time >= *job_.request.time_limit)
+        if (job_.scheduler == Scheduler::jobwarden && job_.request.time_limit &&
+            job_.run_time >= *job_.request.time_limit)
             best_effort(stop(Reason::time_limit));
     }
-    if (kill_at_ && loaded_at_ >= *kill_at_) enclosure_.kill();
+    if (kill_at_ && loaded_at_ >= *kill_at_) {
+        if (job_.scheduler != Scheduler::jobwarden) keep_orphans();
+        enclosure_.kill();
+    }
     if (changed_ || loaded_at_ - saved_at_ > save_every) save();
     return sample;
 }
@@ -163,6 +165,8 @@ bool Watch::note_ooms() {
     if (!job_.stop) job_.reason = reason_of(job_.evidence.oom->scope);
     if (job_.evidence.oom->scope == OomScope::job) {
         job_.set(Finding::memory_overuse, true);
+    }
+    if (job_.evidence.oom->scope == OomScope::job && job_.scheduler == Scheduler::jobwarden) {
         // The kernel carried out the rung, at the limit that we gave it.
         if (first) job_.record({Rung::kill, Reason::memory_limit, job_.run_time});
         ++services_.actions[{Rung::kill, Reason::memory_limit}];
@@ -172,7 +176,8 @@ bool Watch::note_ooms() {
 
 /// A reload that no longer kills for memory takes the kernel's limit away too.
 void Watch::follow_memory_action(const Policy& rules) {
-    if (!job_.allocation.kernel_limits_memory || rules.memory.action == Rung::kill) return;
+    const bool our_limit = job_.scheduler == Scheduler::jobwarden && job_.allocation.kernel_limits_memory;
+    if (!our_limit || rules.memory.action == Rung::kill) return;
     if (!enclosure_.cgroup().set_memory_limit(std::nullopt)) return;
     job_.allocation.kernel_limits_memory = false;
     changed_ = true;
@@ -181,10 +186,10 @@ void Watch::follow_memory_action(const Policy& rules) {
 void Watch::restrain(const Decision& decision, const CpuSet& node) {
     const Allocation& allocation = job_.allocation;
     custody().held_back = decision.held_back;
-    keep(cpu_throttle_, custody().cpu_throttle, decision.throttle_cpu, [&] {
-        return enclosure_.plan_cpu_throttle(allocation.cpus, throttle_target(allocation, node),
-                                            footing(node).usable);
-    });
+    if (job_.scheduler != Scheduler::jobwarden && (decision.throttle_cpu || decision.hold_memory))
+        keep_orphans();
+    keep(cpu_throttle_, custody().cpu_throttle, decision.throttle_cpu,
+         [&] { return enclosure_.plan_cpu_throttle(allocation.cpus, throttle_target(allocation, node)); });
     keep(memory_hold_, custody().memory_hold, decision.hold_memory,
          [&] { return enclosure_.plan_memory_hold(allocation.memory.value_or(job_.node_memory)); });
 }
@@ -268,10 +273,22 @@ void Watch::signal_stop() {
     const Duration grace = policy().kill_grace;
     kill_at_ = now() + grace;
     if (ask_to_stop_(grace)) {
-        *kill_at_ += supervisor_slack;
+        *kill_at_ += stop_slack_;
     } else {
         enclosure_.terminate();
     }
+}
+
+void Watch::stop_answered(bool failed) {
+    kill_at_ = now() + policy().kill_grace;
+    if (!failed) return;
+    keep_orphans();
+    enclosure_.terminate();
+}
+
+void Watch::amend(const std::function<void(Job&)>& change) {
+    change(job_);
+    save();
 }
 
 void Watch::save() {

@@ -17,11 +17,14 @@ namespace jw {
 struct Ward {
     Job job{};
     Enclosure enclosure{};
-    OutputFile output{};
+    Delivery output{};
     bool adopted = false;  // it ran before we began to watch
 
     /// Asks for TERM now and KILL after `grace`. False if nobody was there to ask.
     std::function<bool(Duration grace)> stop{};
+
+    /// How long past the grace we wait for that before we send KILL ourselves.
+    Duration stop_slack = 2s;
 };
 
 /// Guards one running job: takes its measurements to the policy, carries out the decisions, keeps the
@@ -32,6 +35,12 @@ public:
 
     [[nodiscard]] const Job& job() const { return job_; }
     [[nodiscard]] const Enclosure& enclosure() const { return enclosure_; }
+    Enclosure& enclosure() { return enclosure_; }
+    [[nodiscard]] const JobLoad& load() const { return load_; }
+
+    /// For what another scheduler tells of its job.
+    void amend(const std::function<void(Job&)>& change);
+
     [[nodiscard]] Footing footing(const CpuSet& node) const;
 
     void add(const SignalSent& signal);
@@ -49,16 +58,17 @@ public:
     /// Stores the verdict, and only then signals. A cancellation goes ahead even if it cannot be stored.
     Result<> stop(Reason reason, const std::string& by = {});
 
-    /// The job has lost its supervisor: holds on to the processes that were last seen.
+    /// The scheduler that was asked to stop the job has answered. If it `failed`, we send the TERM ourselves.
+    void stop_answered(bool failed);
+
+    /// Holds on to the processes that were last seen, for a job that has no supervisor to gather its orphans.
     void keep_orphans();
 
     /// The job's final record. Without an outcome, how it ended is unknown, for the reason given.
     Job conclude(const JobLoad& rest, const Result<Outcome>& outcome);
 
 private:
-    [[nodiscard]] Policy policy() const {
-        return policy_for(services_.settings, job_.owner, job_.request.partition);
-    }
+    [[nodiscard]] Policy policy() const { return policy_for(services_.settings, job_); }
     [[nodiscard]] Custody& custody() { return job_.custody.value(); }
     void count(const JobLoad& load);
     void note_findings(const Decision& decision, std::vector<Crowder> crowders);
@@ -78,8 +88,9 @@ private:
     Job job_;
     Instant started_;
     Enclosure enclosure_;
-    OutputFile output_;
+    Delivery output_;
     std::function<bool(Duration)> ask_to_stop_;
+    Duration stop_slack_;
 
     Judge judge_;
     Coroner coroner_;

@@ -1,2 +1,2 @@
 add_executable(jobwarden-helper job.cpp main.cpp supervisor.cpp)
-target_link_libraries(jobwarden-helper PRIVATE jw_confine jw_launch)
+target_link_libraries(jobwarden-helper PRIVATE jw_confine jw_launch jw_shelf)

@@ -7,7 +7,9 @@
 #include "agent/helper/helper.hpp"
 #include "agent/launch/fields.hpp"
 #include "agent/os/spawn.hpp"
+#include "agent/os/system.hpp"
 #include "agent/os/users.hpp"
+#include "agent/shelf/shelf.hpp"
 
 namespace jw {
 namespace {
@@ -38,6 +40,15 @@ Result<> run_as(const Fields& order) {
     return errno_error("run", arguments.front());
 }
 
+/// Writes a verdict to the shared directory as the job's owner, whom root squash leaves alone.
+Result<> publish(const Fields& order) {
+    JW_TRY(become_owner(order));
+    const VerdictShelf shelf(order.text("directory"), ::geteuid());
+    JW_TRY(shelf.put(order.text("id"), order.text("node"), order.text("text")));
+    shelf.prune(wall_now() - Duration(order.number("keep").value_or(0)));
+    return {};
+}
+
 /// Waits on descriptor 3, which only the daemon holds open, and undoes a throttle if the daemon dies.
 Result<> lift(const Fields& order) {
     sigset_t all{};
@@ -45,14 +56,17 @@ Result<> lift(const Fields& order) {
     ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
     const std::string farewell = JW_TRY(read_all(3, "the daemon's pipe"));
     if (!farewell.empty()) return {};  // it lifted the throttle itself
-    return Enclosure(Cgroup::open(order.all("cgroup")), order.process()).undo(order.restraint());
+    Enclosure enclosure(Cgroup::open(order.all("cgroup")), order.processes("root"));
+    enclosure.keep(order.processes("orphan"));
+    return enclosure.undo(order.restraint());
 }
 
 using Task = std::pair<std::string_view, Result<> (*)(const Fields&)>;
 
 Result<> run(const std::vector<std::string>& arguments) {
     if (arguments.size() == 2 && arguments[0] == "supervise") return supervise(arguments[1]);
-    for (const auto& [name, task] : {Task{"append", append}, Task{"run-as", run_as}, Task{"lift", lift}}) {
+    for (const auto& [name, task] :
+         {Task{"append", append}, Task{"run-as", run_as}, Task{"lift", lift}, Task{"publish", publish}}) {
         if (arguments.size() != 1 || arguments[0] != name) continue;
         std::string order = JW_TRY(read_all(STDIN_FILENO, "standard input"));
         return task(Fields(std::move(order)));

@@ -46,7 +46,7 @@ public:
 private:
     /// Opened only when needed, so that the job's first process inherits none of it.
     [[nodiscard]] Enclosure enclosure() const {
-        return {Cgroup::open(plan_.cgroups), read_stat(::getpid()).value_or(ProcessStat{}).id};
+        return {Cgroup::open(plan_.cgroups), {read_stat(::getpid()).value_or(ProcessStat{}).id}};
     }
 
     void wait_for_news() {

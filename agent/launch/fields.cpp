@@ -26,9 +26,10 @@ Fields& Fields::add(const Restraint& restraint) {
         .add_number("pause", restraint.pause ? 1 : 0);
 }
 
-Fields& Fields::add(ProcessId process) {
-    return add_number("pid", process.pid)
-        .add_number("start_ticks", static_cast<std::int64_t>(process.start_ticks));
+Fields& Fields::add_processes(std::string_view key, const std::vector<ProcessId>& processes) {
+    for (const ProcessId process : processes)
+        add(key, fmt::format("{} {}", process.pid, process.start_ticks));
+    return *this;
 }
 
 std::vector<std::string> Fields::all(std::string_view key) const {
@@ -63,9 +64,15 @@ Restraint Fields::restraint() const {
             .pause = number("pause") == 1};
 }
 
-ProcessId Fields::process() const {
-    return {static_cast<Pid>(number("pid").value_or(0)),
-            static_cast<std::uint64_t>(number("start_ticks").value_or(0))};
+std::vector<ProcessId> Fields::processes(std::string_view key) const {
+    std::vector<ProcessId> found;
+    for (const std::string& value : all(key)) {
+        const auto parts = split(value, " ");
+        if (parts.size() == 2)
+            found.push_back(
+                {parse_number<Pid>(parts[0]).value_or(0), parse_number<std::uint64_t>(parts[1]).value_or(0)});
+    }
+    return found;
 }
 
 }  // namespace jw

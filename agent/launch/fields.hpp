@@ -22,7 +22,7 @@ public:
     Fields& add_number(std::string_view key, std::int64_t value) { return add(key, std::to_string(value)); }
     Fields& add(const Owner& owner);
     Fields& add(const Restraint& restraint);
-    Fields& add(ProcessId process);
+    Fields& add_processes(std::string_view key, const std::vector<ProcessId>& processes);
 
     [[nodiscard]] std::vector<std::string> all(std::string_view key) const;
     [[nodiscard]] std::string text(std::string_view key) const;
@@ -34,7 +34,7 @@ public:
     /// An error without both ids: a missing uid must never read as root's.
     [[nodiscard]] Result<Owner> owner() const;
     [[nodiscard]] Restraint restraint() const;
-    [[nodiscard]] ProcessId process() const;
+    [[nodiscard]] std::vector<ProcessId> processes(std::string_view key) const;
 
     [[nodiscard]] const std::string& bytes() const { return bytes_; }
 

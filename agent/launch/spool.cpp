@@ -77,13 +77,12 @@ Result<Fd> Spool::connect() const {
 }
 
 Result<> Spool::set_root(ProcessId supervisor) const {
-    return directory_.replace("root", Fields().add(supervisor).bytes());
+    return directory_.replace("root", Fields().add_processes("root", {supervisor}).bytes());
 }
 
 std::optional<ProcessId> Spool::root() const {
-    auto bytes = directory_.read("root");
-    if (!bytes) return std::nullopt;
-    return Fields(*std::move(bytes)).process();
+    const auto roots = Fields(directory_.read("root").value_or("")).processes("root");
+    return roots.empty() ? std::nullopt : std::optional(roots.front());
 }
 
 Result<> Spool::set_outcome(const Outcome& outcome) const {

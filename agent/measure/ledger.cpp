@@ -91,11 +91,13 @@ void Ledger::list(Account& account, const Share& share, Duration elapsed) {
 }
 
 /// Brings in what dead processes did. False if that was so much that the threads seen tell too little.
-bool Ledger::reconcile(Account& account, const JobTotals& totals, Duration elapsed) {
-    // A child moves from its own total to its parent's as it is reaped, and a sweep can miss it in both.
-    const JobTotals before = account.adopted ? totals : account.highest;
-    account.highest = {std::max(totals.ran, before.ran), std::max(totals.read, before.read),
-                       std::max(totals.written, before.written)};
+bool Ledger::reconcile(Account& account, const JobTotals& totals, const JobTotals& joined, Duration elapsed) {
+    // A child moves from its own total to its parent's as it is reaped, and one sweep can miss it in both.
+    const auto [last, earlier] = std::exchange(account.totals, {totals, account.totals[0]});
+    JobTotals before{std::max(last.ran, earlier.ran) + joined.ran,
+                     std::max(last.read, earlier.read) + joined.read,
+                     std::max(last.written, earlier.written) + joined.written};
+    if (account.adopted) before = totals;
     JobLoad& load = account.load;
     load.read = totals.read - before.read;
     load.written = totals.written - before.written;
@@ -123,18 +125,20 @@ JobLoad Ledger::finish(Account& account, Instant at, bool known, bool threads_kn
         load.sample.io_per_second = (load.read + load.written) * (1 / to_seconds(elapsed));
         for (auto& [name, busy] : load.short_lived) busy /= to_seconds(elapsed);
     }
-    account = {.since = at, .highest = account.highest};
+    account = {.since = at, .totals = account.totals};
     return load;
 }
 
 std::map<JobKey, JobLoad> Ledger::settle(const Sweep& sweep, const std::map<JobKey, Footing>& footings,
                                          Duration gap) {
     std::vector<Share> active;
+    outside_ = {};
     for (const ThreadReading& thread : sweep.threads) {
         const auto found = accounts_.find(thread.job);
         Account* account = found == accounts_.end() ? nullptr : &found->second;
         const Share share = charge(thread, sweep.at, account);
-        if (account != nullptr) list(*account, share, sweep.at - account->since);
+        list(account != nullptr ? *account : outside_, share,
+             sweep.at - (account != nullptr ? account->since : last_sweep_));
         if (share.ran > 0s || share.wanted_busily > 0s) active.push_back(share);
     }
 
@@ -143,8 +147,9 @@ std::map<JobKey, JobLoad> Ledger::settle(const Sweep& sweep, const std::map<JobK
     for (auto& [job, account] : accounts_) {
         const Duration elapsed = sweep.at - account.since;
         const auto totals = sweep.totals.find(job);
+        const JobTotals joined = sweep.joined.contains(job) ? sweep.joined.at(job) : JobTotals{};
         const bool threads_known =
-            totals == sweep.totals.end() || reconcile(account, totals->second, elapsed);
+            totals == sweep.totals.end() || reconcile(account, totals->second, joined, elapsed);
         const bool seen = account.cpu.threads > 0 || account.load.ran > 0s;
         const bool known = seen && !account.adopted && elapsed >= shortest_sample && elapsed <= gap;
         occupancy.describe(job, loads[job] = finish(account, sweep.at, known, threads_known));

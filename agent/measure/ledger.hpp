@@ -26,6 +26,10 @@ public:
     std::map<JobKey, JobLoad> settle(const Sweep& sweep, const std::map<JobKey, Footing>& footings,
                                      Duration gap);
 
+    /// The processes of the last sweep that are in no open account. `job` is the one that they came from, if
+    /// any.
+    [[nodiscard]] const std::vector<ProcessLoad>& outsiders() const { return outside_.load.processes; }
+
     [[nodiscard]] std::size_t threads_remembered() const { return threads_.size(); }
 
 private:
@@ -41,7 +45,7 @@ private:
         Instant since{};
         bool adopted = false;
         Duration wanted_busily{};
-        JobTotals highest{};
+        std::array<JobTotals, 2> totals{};  // of the last two sweeps
         JobLoad load{};
         CpuSample cpu{};
         std::unordered_map<Pid, std::size_t> process_index{};
@@ -49,11 +53,13 @@ private:
 
     Share charge(const ThreadReading& thread, Instant at, Account* account);
     static void list(Account& account, const Share& share, Duration elapsed);
-    static bool reconcile(Account& account, const JobTotals& totals, Duration elapsed);
+    static bool reconcile(Account& account, const JobTotals& totals, const JobTotals& joined,
+                          Duration elapsed);
     static JobLoad finish(Account& account, Instant at, bool known, bool threads_known);
 
     std::unordered_map<Pid, Totals> threads_;
     std::unordered_map<JobKey, Account> accounts_;
+    Account outside_;
     Instant last_sweep_{};
     Instant last_pruned_{};
 };

@@ -43,7 +43,7 @@ struct Launch {
 
 /// What the job was granted, and is judged against.
 struct Allocation {
-    int cpus = 0;
+    int cpus = 0;  // 0: another scheduler has not told us
     CpuSet cpuset{};
     bool bound = false;  // false on a cooperative node, where `cpuset` is only bookkeeping
     std::optional<Bytes> memory{};
@@ -86,6 +86,8 @@ struct Custody {
     std::optional<Restraint> cpu_throttle{};
     std::optional<Restraint> memory_hold{};
     bool held_back = false;
+    std::string layout{};  // how another scheduler's job was found
+    std::string raw_id{};  // and its id there
 };
 
 /// The rungs that were carried out (or only observed), each once, mildest first.
@@ -94,6 +96,7 @@ std::vector<Rung> rungs_of(const std::vector<Step>& steps, bool observed);
 struct Job {
     JobKey key{};
     std::string id{};
+    std::string alias{};  // another id that finds it: an array task's raw id, a PBS id without its server
     Scheduler scheduler = Scheduler::jobwarden;
     std::string node{};
     int node_cpus = 0;  // advice never asks for more than the node has
@@ -117,6 +120,7 @@ struct Job {
     Evidence evidence{};
     std::optional<Stop> stop{};
     std::optional<Exit> exit{};
+    std::string scheduler_state{};  // another scheduler's own word for how it ended
     std::optional<Custody> custody{};
 
     [[nodiscard]] bool has_ended() const { return state != JobState::pending && state != JobState::running; }

@@ -46,6 +46,7 @@ struct Sweep {
     Instant at{};
     std::vector<ThreadReading> threads{};
     std::map<JobKey, JobTotals> totals{};
+    std::map<JobKey, JobTotals> joined{};  // the part of `totals` that new members brought with them
 };
 
 struct ThreadExit {

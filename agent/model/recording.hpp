@@ -12,6 +12,12 @@ struct RecordedJob {
     Owner owner{};
     std::string partition{};
     Allocation allocation{};
+    Scheduler scheduler = Scheduler::jobwarden;
+
+    static RecordedJob of(const Job& job) {
+        return {job.key,        job.id,       job.request.name, job.owner, job.request.partition,
+                job.allocation, job.scheduler};
+    }
 };
 
 /// Consecutive samples of one job.

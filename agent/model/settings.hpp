@@ -22,6 +22,8 @@ struct Schedule {
 
 struct ThreadPolicy {
     Rung action = Rung::throttle;
+    bool chosen =
+        false;  // the file spells the action out; other schedulers' jobs are only observed until it does
     Schedule schedule{};
     double use_factor = 1.25;
     double use_slack = 0.5;
@@ -36,6 +38,7 @@ struct ThreadPolicy {
 
 struct MemoryPolicy {
     Rung action = Rung::kill;
+    bool chosen = false;
     double warn_at = 0.9;
     Duration throttle_for = 1min;
 };
@@ -43,6 +46,7 @@ struct MemoryPolicy {
 struct IoPolicy {
     std::optional<Bytes> limit{};  // a second
     Rung action = Rung::warn;
+    bool chosen = false;
     Schedule schedule{};
 };
 
@@ -60,6 +64,57 @@ struct Policy {
     IoPolicy io{};
     WastePolicy waste{};
     Duration kill_grace = 10s;
+};
+
+/// Busy processes of ordinary users outside any job.
+struct StrayPolicy {
+    Rung action = Rung::warn;
+    Duration after = 5min;
+    Duration warn_grace = 0s;
+    double min_use = 0.5;
+    Uid min_uid = 1000;
+    std::vector<std::string> allow_users{};
+    std::vector<std::string> allow_programs{};  // patterns for the paths of executables
+    bool drain = false;
+};
+
+/// Limits for each user of a login node. It is one if either limit is set.
+struct LoginPolicy {
+    std::optional<int> cpus{};
+    std::optional<Bytes> memory{};
+    Rung action = Rung::warn;
+    Duration warn_after = 1min;
+    Duration throttle_after = 2min;
+    Duration throttle_for = 30min;
+    Uid min_uid = 1000;
+    std::vector<std::string> allow_users{};
+
+    [[nodiscard]] bool enabled() const { return cpus || memory; }
+};
+
+/// Not root's, a system user's, nobody's, or one of those that systemd makes up for services.
+constexpr bool is_ordinary_user(Uid uid, Uid min_uid) {
+    return uid != 0 && uid >= min_uid && (uid < 61184 || uid > 65535);
+}
+
+enum class AnswerFormat { scontrol, bjobs, qstat, keys };
+constexpr auto names(AnswerFormat /*tag*/) {
+    return std::array{"scontrol", "bjobs", "qstat", "keys"};
+}
+
+/// Where another scheduler keeps its jobs, and how to talk to it. Commands hold {id}, {text}, {node}, {uid}.
+struct Layout {
+    std::string name{};
+    Scheduler scheduler = Scheduler::other;
+    std::vector<std::string> cgroups{};   // paths from the hierarchy's root, with *, {id}, {node} or {opaque}
+    std::vector<std::string> not_jobs{};  // siblings of those that are known to be no job
+    std::vector<std::string> daemons{};   // root's processes that show that it runs this node
+    AnswerFormat format = AnswerFormat::keys;
+    std::vector<std::string> query{};
+    std::vector<std::string> final_query{};
+    std::vector<std::string> notify{};
+    std::vector<std::string> cancel{};
+    std::vector<std::string> holdings{};  // prints the ids of a user's jobs on a node
 };
 
 /// Other rules for some jobs. Every list that is not empty must match.
@@ -108,6 +163,9 @@ struct AgentSettings {
     std::vector<Hook> hooks_off{};
     CgroupChoice cgroups = CgroupChoice::automatic;
     Duration keep_jobs = 90 * 24h;
+    std::string node_name{};  // empty: the host's
+    std::string verdict_dir{};
+    Duration keep_verdicts = 30 * 24h;
 };
 
 struct SchedulerSettings {
@@ -137,6 +195,9 @@ struct Settings {
     SchedulerSettings scheduler{};
     Policy policy{};
     std::vector<PolicyOverride> overrides{};
+    StrayPolicy strays{};
+    LoginPolicy logins{};
+    std::vector<Layout> layouts{};
     NotifySettings notify{};
     RecorderSettings recorder{};
     std::vector<Runtime> runtimes{};

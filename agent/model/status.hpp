@@ -38,6 +38,40 @@ JobSummary summarise(const Job& job, bool with_details);
 /// The job among `running` that holds any of `cpus`.
 const JobSummary* holder_of(const CpuSet& cpus, const std::vector<JobSummary>& running);
 
+/// The busy processes of one user outside any job, that came from one place.
+struct Stray {
+    struct Process {
+        Pid pid = 0;
+        std::string name{};
+    };
+
+    Uid uid = 0;
+    std::string user{};
+    std::vector<Process> processes{};  // the first few
+    int count = 0;
+    Duration age{};  // how long they have been busy outside a job
+    double use = 0;
+    std::string origin{};      // the ended job that they descend from, if that was seen
+    std::string likely_job{};  // the user's one job here, or "ambiguous"
+    Rung reached = Rung::observe;
+    std::string spared{};  // why they are only reported
+};
+
+/// The last time that a user of a login node passed its limits.
+struct LoginCase {
+    Uid uid = 0;
+    std::string user{};
+    WallTime since{};
+    double use = 0;
+    Bytes memory{};
+    std::optional<int> cpu_limit{};
+    std::optional<Bytes> memory_limit{};
+    std::vector<Stray::Process> processes{};
+    Rung reached = Rung::observe;
+    std::optional<WallTime> throttled_until{};
+    bool throttled = false;  // now
+};
+
 struct NodeStatus {
     std::string node{};
     std::string version{};
@@ -52,6 +86,9 @@ struct NodeStatus {
     int pending = 0;
     std::string metrics_url{};
     std::uint64_t lost_events = 0;
+    std::vector<Stray> strays{};
+    std::string discovery_problem{};         // why we may not know of every job
+    int unpublished = 0;                     // verdicts that wait for the shared directory
     std::vector<std::string> limitations{};  // what does not work here, and why
 };
 

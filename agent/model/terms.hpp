@@ -29,6 +29,8 @@ enum class Reason {
     cancelled,
     signal,
     io_limit,
+    stray,
+    login_limit,
     unknown
 };
 constexpr auto names(Reason /*tag*/) {
@@ -36,6 +38,7 @@ constexpr auto names(Reason /*tag*/) {
                       "memory_limit", "node_out_of_memory",
                       "time_limit",   "cancelled",
                       "signal",       "io_limit",
+                      "stray",        "login_limit",
                       "unknown"};
 }
 
@@ -64,9 +67,9 @@ constexpr auto names(Rung /*tag*/) {
     return std::array{"observe", "warn", "throttle", "kill"};
 }
 
-enum class Scheduler { jobwarden, slurm, lsf, pbs };
+enum class Scheduler { jobwarden, slurm, lsf, pbs, other };
 constexpr auto names(Scheduler /*tag*/) {
-    return std::array{"jobwarden", "slurm", "lsf", "pbs"};
+    return std::array{"jobwarden", "slurm", "lsf", "pbs", "other"};
 }
 
 enum class NodeState { idle, busy, zombie, unknown };

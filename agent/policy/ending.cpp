@@ -38,7 +38,8 @@ const Death* fatal_death(const Job& job) {
     const Death* found = nullptr;
     for (const Death& death : job.evidence.deaths) {
         const bool is_script = death.pid == job.exit->pid;
-        const bool fits = job.exit->signal ? is_script : job.run_time - death.at < passed_on_within;
+        const bool fits =
+            job.exit->signal && job.exit->pid != 0 ? is_script : job.run_time - death.at < passed_on_within;
         if (death.signal == signal && fits) found = &death;
     }
     return found;
@@ -58,7 +59,7 @@ Ending judge_ending(const Job& job) {
     if (const auto& oom = job.evidence.oom) {
         const bool killed_by_someone = death != nullptr && death->sender && !is_oom_victim(job, *death);
         if (killed_by_someone) return ending_by_signal(death->signal, death);
-        return {signal == SIGKILL ? JobState::killed : by_status, reason_of(oom->scope)};
+        return {signal == SIGKILL || !status_known ? JobState::killed : by_status, reason_of(oom->scope)};
     }
     if (!status_known) return {JobState::failed, Reason::unknown};
     if (!signal) return {by_status, Reason::none};

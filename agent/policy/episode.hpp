@@ -26,6 +26,10 @@ public:
     /// Both the mean and this very tick are above the limit. Nothing is done to a job otherwise.
     [[nodiscard]] bool standing() const { return standing_; }
 
+    [[nodiscard]] std::optional<Duration> standing_age() const {
+        return standing_ ? std::optional(age_) : std::nullopt;
+    }
+
     /// More than half of the window was above the limit: the mean is not the work of one huge burst.
     [[nodiscard]] bool steady() const { return above_ * 2 > length_; }
 

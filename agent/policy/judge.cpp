@@ -22,7 +22,7 @@ bool matches(const PolicyOverride& rule, const Owner& owner, const std::string& 
 Decision Judge::step(const Policy& policy, const Allocation& allocation, const Sample& sample,
                      Duration run_time) {
     Decision decision;
-    threads_.step(policy.threads, allocation.cpus, sample, run_time, decision);
+    if (allocation.cpus > 0) threads_.step(policy.threads, allocation.cpus, sample, run_time, decision);
     memory_.step(policy.memory, allocation.memory, sample, run_time, decision);
     judge_io(policy.io, sample, run_time, decision);
     return decision;
@@ -37,8 +37,7 @@ void Judge::judge_io(const IoPolicy& policy, const Sample& sample, Duration run_
     std::optional<double> rate;
     if (sample.io_per_second) rate = sample.io_per_second->real();
     io_.step(sample, rate, policy.limit->real(), window_of(policy.schedule));
-    Charge charge{.can_throttle = false};
-    if (io_.standing()) charge.age = io_.age();
+    Charge charge{.age = io_.standing_age(), .can_throttle = false};
     if (io_.steady()) charge.kill_age = charge.age;
     if (const auto rung = io_ladder_.climb(policy.action, policy.schedule, charge, sample.elapsed)) {
         decision.steps.push_back({*rung, Reason::io_limit, run_time, policy.action == Rung::observe});
@@ -46,20 +45,29 @@ void Judge::judge_io(const IoPolicy& policy, const Sample& sample, Duration run_
     if (charge.age && io_ladder_.reached() >= Rung::warn) decision.heavy_io = Bytes{1} * io_.mean();
 }
 
-Policy policy_for(const Settings& settings, const Owner& owner, const std::string& partition) {
+Policy policy_for(const Settings& settings, const RecordedJob& job) {
     Policy policy = settings.policy;
-    bool might_be_exempt = false;
+    Rung ceiling = Rung::kill;
     for (const PolicyOverride& rule : settings.overrides) {
-        if (matches(rule, owner, partition)) policy = rule.policy;
-        might_be_exempt |= !owner.looked_up && !(rule.users.empty() && rule.groups.empty());
+        if (matches(rule, job.owner, job.partition)) policy = rule.policy;
+        // We cannot tell whether this rule is the job's, and nothing is punished on "unknown".
+        const bool by_name = !rule.users.empty() || !rule.groups.empty();
+        if ((by_name && !job.owner.looked_up) || (!rule.partitions.empty() && job.partition.empty()))
+            ceiling = Rung::warn;
     }
-    // Without the owner's names we cannot tell which rules are theirs, and nothing is punished on "unknown".
-    if (might_be_exempt) {
-        for (Rung* action : {&policy.threads.action, &policy.memory.action, &policy.io.action}) {
-            *action = std::min(*action, Rung::warn);
-        }
-    }
+    const auto limit = [&](auto& rules) {
+        const bool hands_off =
+            job.scheduler != Scheduler::jobwarden && (!rules.chosen || job.allocation.cpus == 0);
+        rules.action = hands_off ? Rung::observe : std::min(rules.action, ceiling);
+    };
+    limit(policy.threads);
+    limit(policy.memory);
+    limit(policy.io);
     return policy;
+}
+
+Policy policy_for(const Settings& settings, const Job& job) {
+    return policy_for(settings, RecordedJob::of(job));
 }
 
 void judge_waste(const Policy& policy, Job& job) {

@@ -5,7 +5,7 @@ namespace jw {
 void Replay::feed(const Clip& clip) {
     Case& replayed = cases_[clip.job.key];
     replayed.result.job = clip.job;
-    const Policy policy = policy_for(settings_, clip.job.owner, clip.job.partition);
+    const Policy policy = policy_for(settings_, clip.job);
     const auto judge = [&](const Sample& sample) {
         replayed.until += sample.elapsed;
         if (replayed.killed) return;

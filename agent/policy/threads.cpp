@@ -44,11 +44,6 @@ struct Tick {
     }
 };
 
-std::optional<Duration> standing_age(const Episode& episode) {
-    if (!episode.standing()) return std::nullopt;
-    return episode.age();
-}
-
 }  // namespace
 
 Duration window_of(const Schedule& schedule) {
@@ -97,14 +92,14 @@ void ThreadRule::judge_offence(const ThreadPolicy& policy, int cpus, const Sampl
         return;
     }
 
-    const Charge charge{.age = std::max(standing_age(excess_), standing_age(overload_)),
-                        .kill_age = overload_.steady() ? standing_age(overload_) : std::nullopt};
+    const Charge charge{.age = std::max(excess_.standing_age(), overload_.standing_age()),
+                        .kill_age = overload_.steady() ? overload_.standing_age() : std::nullopt};
     const bool observing = policy.action == Rung::observe;
     if (const auto rung = ladder_.climb(policy.action, policy.schedule, charge, sample.elapsed)) {
         decision.steps.push_back({*rung, Reason::thread_oversubscription, run_time, observing});
     }
     decision.throttle_cpu = !observing && ladder_.reached() >= Rung::throttle;
-    // A throttle can also come on the busy threads alone, and only then turn out to hold the job back.
+    // Once we hold its use down, only its busy threads can show that it has mended.
     held_back_ = decision.throttle_cpu && (held_back_ || excess_.open());
     decision.held_back = held_back_;
     decision.suspect_threads = charge.age.has_value();

@@ -2,6 +2,8 @@
 
 #include <sys/syscall.h>
 
+#include <filesystem>
+
 #include "agent/base/text.hpp"
 #include "agent/os/files.hpp"
 
@@ -66,9 +68,8 @@ std::vector<Pid> list_threads(Pid pid) {
 }
 
 std::optional<Uid> real_uid(Pid pid) {
-    const auto uid = keyed_number(read_file(fmt::format("/proc/{}/status", pid)).value_or(""), "Uid:");
-    if (!uid) return std::nullopt;
-    return static_cast<Uid>(*uid);
+    const auto owner = owner_of(pid);
+    return owner ? std::optional(owner->uid) : std::nullopt;
 }
 
 ProcessTree::ProcessTree(const std::vector<ProcessStat>& processes) {
@@ -83,20 +84,46 @@ const ProcessStat* ProcessTree::find(ProcessId process) const {
     return found != by_pid_.end() && found->second->id == process ? found->second : nullptr;
 }
 
-std::vector<const ProcessStat*> ProcessTree::descendants(ProcessId root) const {
+std::vector<const ProcessStat*> ProcessTree::children(ProcessId parent) const {
     std::vector<const ProcessStat*> found;
-    const auto add_children_of = [&](ProcessId parent) {
-        const auto [first, last] = by_parent_.equal_range(parent.pid);
-        for (auto entry = first; entry != last; ++entry) {
-            // A list is not read at one instant: an older "child" had an earlier owner of that pid for
-            // parent.
-            const ProcessId child = entry->second->id;
-            if (child.start_ticks >= parent.start_ticks && child != root) found.push_back(entry->second);
-        }
-    };
-    if (find(root) != nullptr) add_children_of(root);
-    for (std::size_t next = 0; next < found.size();) add_children_of(found[next++]->id);
+    const auto [first, last] = by_parent_.equal_range(parent.pid);
+    for (auto entry = first; entry != last; ++entry) {
+        // A list is not read at one instant: an older "child" had an earlier owner of that pid for parent.
+        if (entry->second->id.start_ticks >= parent.start_ticks) found.push_back(entry->second);
+    }
     return found;
+}
+
+std::vector<const ProcessStat*> ProcessTree::descendants(ProcessId root) const {
+    if (find(root) == nullptr) return {};
+    std::vector<const ProcessStat*> found = children(root);
+    for (std::size_t next = 0; next < found.size(); ++next) {
+        for (const ProcessStat* child : children(found[next]->id)) {
+            if (child->id != root) found.push_back(child);
+        }
+    }
+    return found;
+}
+
+std::string executable_of(Pid pid) {
+    std::error_code ignored;
+    return replace_all(std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).string(),
+                       " (deleted)", "");
+}
+
+std::optional<Owner> owner_of(Pid pid) {
+    const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    const auto uid = keyed_number(status, "Uid:");
+    const auto gid = keyed_number(status, "Gid:");
+    const auto groups = status.find("\nGroups:");
+    if (!uid || !gid || groups == std::string::npos) return std::nullopt;
+    Owner owner{.uid = static_cast<Uid>(*uid), .gid = static_cast<Gid>(*gid), .name = std::to_string(*uid)};
+    const std::string_view line =
+        std::string_view(status).substr(groups, status.find('\n', groups + 1) - groups);
+    for (const std::string_view word : split(line, " \t")) {
+        if (const auto group = parse_number<Gid>(word)) owner.groups.push_back(*group);
+    }
+    return owner;
 }
 
 bool is_alive(ProcessId process) {

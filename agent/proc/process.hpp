@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "agent/base/units.hpp"
-#include "agent/model/terms.hpp"
+#include "agent/model/job.hpp"
 
 namespace jw {
 
@@ -39,12 +39,20 @@ Result<std::vector<ProcessStat>> list_processes();
 std::vector<Pid> list_threads(Pid pid);
 std::optional<Uid> real_uid(Pid pid);
 
+/// Its real ids and its groups; for a name, the uid in digits.
+std::optional<Owner> owner_of(Pid pid);
+
+/// The path of its program, which unlike its name is not its own to choose.
+std::string executable_of(Pid pid);
+
 /// An index of parents and children over a list of processes, which must outlive it.
 class ProcessTree {
 public:
     explicit ProcessTree(const std::vector<ProcessStat>& processes);
 
     [[nodiscard]] const ProcessStat* find(ProcessId process) const;
+
+    [[nodiscard]] std::vector<const ProcessStat*> children(ProcessId parent) const;
 
     /// Without `root` itself; parents come before their children.
     [[nodiscard]] std::vector<const ProcessStat*> descendants(ProcessId root) const;

@@ -120,17 +120,15 @@ public:
 
     [[nodiscard]] SensorKind kind() const override { return SensorKind::ebpf; }
 
-    Result<> follow(JobKey job, ProcessId root) override {
-        const jw_member member{
-            .job = static_cast<std::uint64_t>(job), .start_ticks = root.start_ticks, .is_root = 1};
-        if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.members), &root.pid, &member, BPF_ANY) != 0) {
+    Result<> follow(JobKey job, ProcessId process, Role role) override {
+        const jw_member member{.job = static_cast<std::uint64_t>(job),
+                               .start_ticks = process.start_ticks,
+                               .is_root = role == Role::root ? 1U : 0U};
+        if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.members), &process.pid, &member, BPF_ANY) != 0) {
             return errno_error("add a job to", "the BPF table of processes");
         }
         return {};
     }
-
-    // The kernel side forgets each process as it is freed.
-    void forget(JobKey /*job*/) override {}
 
     Result<> sweep(Sweep& sweep) override {
         sweep.at = now();

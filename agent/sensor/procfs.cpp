@@ -51,28 +51,32 @@ class ProcfsSensor final : public Sensor {
 public:
     [[nodiscard]] SensorKind kind() const override { return SensorKind::procfs; }
 
-    Result<> follow(JobKey job, ProcessId root) override {
-        roots_[job] = root;
+    Result<> follow(JobKey job, ProcessId process, Role role) override {
+        members_[process.pid] = {.id = process, .job = job, .role = role};
         return {};
     }
 
-    void forget(JobKey job) override { roots_.erase(job); }
-
     Result<> sweep(Sweep& sweep) override {
-        sweep.at = now();
+        const Instant last_sweep = std::exchange(sweep.at, now());
         sweep.threads.clear();
         sweep.totals.clear();
+        sweep.joined.clear();
         const std::vector<ProcessStat> processes = JW_TRY(list_processes());
-        const auto jobs = assign(processes, sweep.totals);
+        inherit(processes);
         std::unordered_map<Pid, Duration> times;
         for (const ProcessStat& process : processes) {
-            const auto member = jobs.find(process.id.pid);
-            if (member != jobs.end()) {
-                add_threads(process, member->second, sweep.threads);
-                add_totals(process, sweep.totals[member->second]);
+            const auto found = members_.find(process.id.pid);
+            if (found != members_.end()) {
+                // A root's totals count too: it waits for the job's orphans.
+                Member& member = found->second;
+                add_totals(process, sweep.totals[member.job]);
+                const bool has_past =
+                    !std::exchange(member.swept, true) && process.started() < last_sweep - clock_tick;
+                if (has_past) add_totals(process, sweep.joined[member.job]);
+                if (member.role == Role::member) add_threads(process, member.job, sweep.threads);
                 continue;
             }
-            // Outsiders matter only as crowders, so the threads of those that did not run are not read.
+            // The threads of an outsider that has not run since the last sweep are not worth reading.
             times[process.id.pid] = process.own_time;
             const auto before = outsider_times_.find(process.id.pid);
             if (before == outsider_times_.end() || before->second != process.own_time) {
@@ -84,19 +88,29 @@ public:
     }
 
 private:
-    /// The job of each process. A root's totals count too: it waits for the job's orphans.
-    std::unordered_map<Pid, JobKey> assign(const std::vector<ProcessStat>& processes,
-                                           std::map<JobKey, JobTotals>& totals) const {
+    struct Member {
+        ProcessId id;
+        JobKey job;
+        Role role = Role::member;
+        bool swept = false;
+    };
+
+    /// Forgets the members that are gone, and makes members of the others' children.
+    void inherit(const std::vector<ProcessStat>& processes) {
         const ProcessTree tree(processes);
-        std::unordered_map<Pid, JobKey> jobs;
-        for (const auto& [job, root] : roots_) {
-            for (const ProcessStat* process : tree.descendants(root)) jobs[process->id.pid] = job;
-            if (const ProcessStat* supervisor = tree.find(root)) add_totals(*supervisor, totals[job]);
+        std::erase_if(members_, [&](const auto& entry) { return tree.find(entry.second.id) == nullptr; });
+        std::vector<Member> parents;
+        parents.reserve(members_.size());
+        for (const auto& [pid, member] : members_) parents.push_back(member);
+        for (std::size_t next = 0; next < parents.size(); ++next) {
+            for (const ProcessStat* child : tree.children(parents[next].id)) {
+                const Member member{child->id, parents[next].job};
+                if (members_.emplace(child->id.pid, member).second) parents.push_back(member);
+            }
         }
-        return jobs;
     }
 
-    std::map<JobKey, ProcessId> roots_;
+    std::unordered_map<Pid, Member> members_;
     std::unordered_map<Pid, Duration> outsider_times_;
 };
 

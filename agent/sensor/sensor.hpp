@@ -16,9 +16,14 @@ public:
 
     [[nodiscard]] virtual SensorKind kind() const = 0;
 
-    /// From now on, the descendants of `root` belong to `job`.
-    virtual Result<> follow(JobKey job, ProcessId root) = 0;
-    virtual void forget(JobKey job) = 0;
+    enum class Role {
+        member,
+        root,  // it supervises the job, and is not charged to it
+    };
+
+    /// From now on, `process` and its descendants belong to `job`. They keep that mark when the job has
+    /// ended.
+    virtual Result<> follow(JobKey job, ProcessId process, Role role) = 0;
 
     /// Reuses the memory of `sweep`.
     virtual Result<> sweep(Sweep& sweep) = 0;

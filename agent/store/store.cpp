@@ -7,8 +7,10 @@ namespace {
 
 // AUTOINCREMENT: an id is never given twice, even after its job has been forgotten.
 constexpr std::array migrations{R"(
-    CREATE TABLE jobs (key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, ended INTEGER, record TEXT NOT NULL);
+    CREATE TABLE jobs (key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, alias TEXT, ended INTEGER, record TEXT NOT NULL);
     CREATE INDEX jobs_by_id ON jobs (id);
+    CREATE INDEX jobs_by_alias ON jobs (alias) WHERE alias IS NOT NULL;
+    CREATE TABLE unpublished (key INTEGER PRIMARY KEY);
     CREATE INDEX jobs_by_end ON jobs (ended);
     CREATE TABLE launches (key INTEGER PRIMARY KEY, record TEXT NOT NULL))"};
 
@@ -24,14 +26,15 @@ Result<Store> Store::open(const std::string& path) {
     return Store(std::move(database));
 }
 
-Result<> Store::add(Job& job, const Launch& launch) {
+Result<> Store::add(Job& job, const Launch* launch) {
     return database_.transaction([&]() -> Result<> {
         JW_TRY(database_.run("INSERT INTO jobs (id, record) VALUES ('', '')"));
         const std::int64_t key = database_.last_row();
         job.key = static_cast<JobKey>(key);
         if (job.id.empty()) job.id = std::to_string(key);
         JW_TRY(database_.run("UPDATE jobs SET id = ?, record = ? WHERE key = ?", {job.id, encode(job), key}));
-        return database_.run("INSERT INTO launches VALUES (?, ?)", {key, encode(launch)});
+        if (launch == nullptr) return {};
+        return database_.run("INSERT INTO launches VALUES (?, ?)", {key, encode(*launch)});
     });
 }
 
@@ -39,8 +42,9 @@ Result<> Store::save(const Job& job) {
     Database::Value ended = nullptr;
     if (job.ended) ended = job.ended->time_since_epoch().count();
     return database_.transaction([&]() -> Result<> {
-        JW_TRY(database_.run("UPDATE jobs SET ended = ?, record = ? WHERE key = ?",
-                             {ended, encode(job), number(job.key)}));
+        JW_TRY(database_.run(
+            "UPDATE jobs SET id = ?, alias = nullif(?, ''), ended = ?, record = ? WHERE key = ?",
+            {job.id, job.alias, ended, encode(job), number(job.key)}));
         if (!job.ended) return {};
         return database_.run("DELETE FROM launches WHERE key = ?", {number(job.key)});
     });
@@ -73,7 +77,7 @@ Result<Launch> Store::launch(JobKey key) const {
 
 Result<std::optional<Job>> Store::find(const std::string& id) const {
     std::vector<Job> jobs =
-        JW_TRY(select("SELECT record FROM jobs WHERE id = ? ORDER BY key DESC LIMIT 1", {id}));
+        JW_TRY(select("SELECT record FROM jobs WHERE id = ?1 OR alias = ?1 ORDER BY key DESC LIMIT 1", {id}));
     if (jobs.empty()) return {};
     return std::optional(std::move(jobs.front()));
 }
@@ -83,6 +87,21 @@ Result<std::vector<Job>> Store::list(JobKey after, bool ended_too, int limit) co
                             : "SELECT record FROM jobs INDEXED BY jobs_by_end WHERE ended IS NULL AND key > "
                               "? ORDER BY key LIMIT ?",
                   {number(after), std::int64_t{limit}});
+}
+
+Result<> Store::mark_unpublished(JobKey key, bool unpublished) {
+    return database_.run(unpublished ? "INSERT OR IGNORE INTO unpublished VALUES (?)"
+                                     : "DELETE FROM unpublished WHERE key = ?",
+                         {number(key)});
+}
+
+Result<std::vector<JobKey>> Store::unpublished() const {
+    std::vector<JobKey> keys;
+    JW_TRY(database_.run("SELECT key FROM unpublished", {}, [&](const Database::Row& row) -> Result<> {
+        keys.push_back(static_cast<JobKey>(row.integer(0)));
+        return {};
+    }));
+    return keys;
 }
 
 Result<> Store::forget_before(WallTime time) {

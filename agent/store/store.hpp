@@ -14,7 +14,8 @@ public:
     static Result<Store> open(const std::string& path);
 
     /// Gives a new job its key, and the same number as its id unless it has one.
-    Result<> add(Job& job, const Launch& launch);
+    /// Another scheduler's job has no `launch`.
+    Result<> add(Job& job, const Launch* launch);
 
     /// Once a job has ended, its script and environment are dropped.
     Result<> save(const Job& job);
@@ -22,11 +23,15 @@ public:
     [[nodiscard]] Result<Job> job(JobKey key) const;
     [[nodiscard]] Result<Launch> launch(JobKey key) const;
 
-    /// The latest job with that id.
+    /// The latest job with that id or alias.
     [[nodiscard]] Result<std::optional<Job>> find(const std::string& id) const;
 
     /// In order of key. A negative `limit` is none.
     [[nodiscard]] Result<std::vector<Job>> list(JobKey after, bool ended_too, int limit) const;
+
+    /// The jobs whose verdicts have yet to reach the shared directory.
+    Result<> mark_unpublished(JobKey key, bool unpublished);
+    [[nodiscard]] Result<std::vector<JobKey>> unpublished() const;
 
     /// Removes a bounded number of the jobs that ended before `time`.
     Result<> forget_before(WallTime time);

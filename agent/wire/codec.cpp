@@ -46,21 +46,27 @@ JW_RECORD(Allocation, cpus, cpuset, bound, memory, kernel_limits_memory)
 JW_RECORD(Stop, reason, at, by)
 JW_RECORD(Exit, pid, code, signal, had_children, after_stop, leftovers, failure)
 JW_RECORD(Restraint, file, value, previous, affinity, previous_affinity, pause)
-JW_RECORD(Custody, boot_id, started, cgroups, cpu_throttle, memory_hold, held_back)
-JW_RECORD(Job, key, id, scheduler, node, node_cpus, node_memory, owner, request, state, reason, submitted,
-          started, ended, run_time, allocation, sensor, latest, usage, findings, steps, evidence, stop, exit,
-          custody)
-JW_RECORD(RecordedJob, key, id, name, owner, partition, allocation)
+JW_RECORD(Custody, boot_id, started, cgroups, cpu_throttle, memory_hold, held_back, layout, raw_id)
+JW_RECORD(Job, key, id, alias, scheduler_state, scheduler, node, node_cpus, node_memory, owner, request,
+          state, reason, submitted, started, ended, run_time, allocation, sensor, latest, usage, findings,
+          steps, evidence, stop, exit, custody)
+JW_RECORD(RecordedJob, key, id, name, owner, partition, allocation, scheduler)
 JW_RECORD(JobSummary, id, state, scheduler, user, partition, cpus, cpuset, run_time, name, reason, use,
           demand, busy, blocked, memory, findings, throttled)
-JW_RECORD(NodeStatus, node, version, sensor, state, cgroups, scheduling, binding, cpus, free_cpus, running,
-          pending, metrics_url, lost_events, limitations)
+JW_RECORD(Stray::Process, pid, name)
+JW_RECORD(Stray, uid, user, processes, count, age, use, origin, likely_job, reached, spared)
+JW_RECORD(LoginCase, uid, user, since, use, memory, cpu_limit, memory_limit, processes, reached,
+          throttled_until, throttled)
+JW_RECORD(VerdictFile, format, job)
+JW_RECORD(NodeStatus, strays, discovery_problem, unpublished, node, version, sensor, state, cgroups,
+          scheduling, binding, cpus, free_cpus, running, pending, metrics_url, lost_events, limitations)
 JW_RECORD(Topology::Core, cpus, socket, numa, l3)
 JW_RECORD(Topology::NumaNode, id, memory)
 JW_RECORD(Topology::Cache, name, size, count)
 JW_RECORD(Topology, cpu_model, cores, numa_nodes, caches, memory, cpus)
 JW_RECORD(Call, version, op, id, all, after, request, launch)
-JW_RECORD(Reply, version, error, warnings, jobs, more_after, job, status, topology, recording)
+JW_RECORD(Reply, version, error, warnings, jobs, more_after, job, status, topology, recording, logins,
+          verdict_dir)
 
 template <typename T, template <typename...> class Template>
 constexpr bool is_a = false;
@@ -131,7 +137,8 @@ Json pack(const T& value, bool raw) {
 template <typename T>
 void unpack(const Json& json, T& value, bool raw) {
     if constexpr (std::is_same_v<T, std::string>) {
-        value = raw ? unescape(json.get<std::string>()) : json.get<std::string>();
+        // A verdict file is its user's to edit, so no text is taken to be inert already.
+        value = raw ? unescape(json.get<std::string>()) : printable(json.get<std::string>(), 8192);
     } else if constexpr (NamedEnum<T>) {
         const auto known = from_name<T>(json.get<std::string>());
         if (!known) throw std::invalid_argument("unknown name " + quote(json.get<std::string>()));
@@ -194,6 +201,7 @@ JW_DOCUMENT(Call)
 JW_DOCUMENT(Reply)
 JW_DOCUMENT(Job)
 JW_DOCUMENT(Launch)
+JW_DOCUMENT(VerdictFile)
 JW_DOCUMENT(RecordedJob)
 
 }  // namespace jw

@@ -7,9 +7,9 @@
 
 namespace jw {
 
-/// The JSON form of Call, Reply, Job, Launch or RecordedJob, on one line. It is what the socket carries and
-/// the store keeps, so a field's name is for ever. A field that a document lacks keeps its default, and one
-/// that we do not know is passed over.
+/// The JSON form of Call, Reply, Job, Launch, RecordedJob or VerdictFile, on one line. It is what the socket
+/// carries and the store keeps, so a field's name is for ever. A field that a document lacks keeps its
+/// default, and one that we do not know is passed over.
 template <typename T>
 std::string encode(const T& value);
 

@@ -13,9 +13,10 @@ namespace jw {
 constexpr int protocol_version = 1;
 constexpr std::size_t largest_message = 16U << 20U;
 
-enum class Op { submit, cancel, wait, job, jobs, status, topology, flush_recorder };
+enum class Op { submit, cancel, wait, job, jobs, status, topology, flush_recorder, logins };
 constexpr auto names(Op /*tag*/) {
-    return std::array{"submit", "cancel", "wait", "job", "jobs", "status", "topology", "flush_recorder"};
+    return std::array{"submit", "cancel",   "wait",           "job",   "jobs",
+                      "status", "topology", "flush_recorder", "logins"};
 }
 
 struct Call {
@@ -38,6 +39,16 @@ struct Reply {
     std::optional<NodeStatus> status{};
     std::optional<Topology> topology{};
     std::string recording{};  // flush_recorder: the file's path
+    std::vector<LoginCase> logins{};
+    std::string verdict_dir{};  // job: where other nodes' verdicts are
+};
+
+/// What a node publishes about a job in the shared directory.
+struct VerdictFile {
+    static constexpr int current_format = 1;
+
+    int format = current_format;
+    Job job{};
 };
 
 }  // namespace jw

@@ -58,6 +58,20 @@ Json value(const Culprit& culprit) {
             {"runtime_certain", culprit.runtime && culprit.runtime->certain}};
 }
 
+Json unless_empty(const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+}
+
+Json unless_zero(int count) {
+    return count == 0 ? Json() : Json(count);
+}
+
+Json value(const Stray::Process& process) {
+    return {{"pid", process.pid}, {"name", process.name}};
+}
+
+Json value(const Stray& stray);
+
 Json value(const Crowder& crowder) {
     return {{"who", crowder.who}, {"cpu_use", value(crowder.use)}};
 }
@@ -107,8 +121,8 @@ Json summary(const JobSummary& job) {
             {"scheduler", value(job.scheduler)},
             {"partition", job.partition},
             {"name", value(job.name)},
-            {"cpus", job.cpus},
-            {"cpuset", job.cpuset.empty() ? Json() : Json(job.cpuset.str())},
+            {"cpus", unless_zero(job.cpus)},
+            {"cpuset", unless_empty(job.cpuset.str())},
             {"run_time_s", value(job.run_time)},
             {"cpu_use", value(job.use)},
             {"cpu_demand", value(job.demand)},
@@ -169,6 +183,7 @@ Json verdict(const Job& job) {
             {"scheduler", value(job.scheduler)},
             {"state", value(job.state)},
             {"reason", value(job.reason)},
+            {"scheduler_state", unless_empty(job.scheduler_state)},
             {"summary", headline(job)},
             {"exit_code", value(exit.code)},
             {"signal", exit.signal ? Json(signal_name(*exit.signal)) : Json()},
@@ -177,8 +192,8 @@ Json verdict(const Job& job) {
             {"ended_at", value(job.ended)},
             {"run_time_s", value(job.run_time)},
             {"allocation",
-             {{"cpus", job.started ? job.allocation.cpus : job.request.cpus},
-              {"cpuset", job.allocation.cpuset.empty() ? Json() : Json(job.allocation.cpuset.str())},
+             {{"cpus", unless_zero(job.started ? job.allocation.cpus : job.request.cpus)},
+              {"cpuset", unless_empty(job.allocation.cpuset.str())},
               {"mem_bytes", value(job.request.memory)},
               {"time_limit_s", value(job.request.time_limit)}}},
             {"evidence", evidence(job)},
@@ -188,6 +203,32 @@ Json verdict(const Job& job) {
             {"steps", value(job.steps)},
             {"advice", one_liners},
             {"fixes", value(advices)}};
+}
+
+Json verdict(const Story& story) {
+    Json whole = verdict(story.lead);
+    whole["source"] = story.source;
+    whole["other_nodes"] = Json::array();
+    for (const Job& job : story.others) {
+        whole["other_nodes"].push_back({{"node", job.node},
+                                        {"state", value(job.state)},
+                                        {"reason", value(job.reason)},
+                                        {"findings", value(job.findings)}});
+    }
+    return whole;
+}
+
+Json value(const Stray& stray) {
+    return {{"user", stray.user},
+            {"uid", stray.uid},
+            {"age_s", value(stray.age)},
+            {"cpu_use", value(stray.use)},
+            {"process_count", stray.count},
+            {"processes", value(stray.processes)},
+            {"origin", unless_empty(stray.origin)},
+            {"likely_job", unless_empty(stray.likely_job)},
+            {"action", value(stray.reached)},
+            {"only_reported_because", unless_empty(stray.spared)}};
 }
 
 Json timeline(const Job& job) {
@@ -228,7 +269,10 @@ std::string status_json(const NodeStatus& status) {
                  {"free_cpus", status.free_cpus},
                  {"running_jobs", status.running},
                  {"pending_jobs", status.pending},
-                 {"metrics_url", status.metrics_url.empty() ? Json() : Json(status.metrics_url)},
+                 {"metrics_url", unless_empty(status.metrics_url)},
+                 {"strays", value(status.strays)},
+                 {"discovery_problem", unless_empty(status.discovery_problem)},
+                 {"unpublished_verdicts", status.unpublished},
                  {"lost_events", status.lost_events},
                  {"limitations", status.limitations}});
 }
@@ -257,14 +301,32 @@ std::string topology_json(const Topology& topology, const std::vector<JobSummary
                  {"cores", cores}});
 }
 
-std::string verdict_json(const Job& job) {
-    return text(verdict(job));
+std::string verdict_json(const Story& story) {
+    return text(verdict(story));
 }
 
-std::string report_json(const Job& job) {
+std::string logins_json(const std::vector<LoginCase>& logins) {
+    Json list = Json::array();
+    for (const LoginCase& login : logins) {
+        list.push_back({{"user", login.user},
+                        {"action", value(login.reached)},
+                        {"throttled", login.throttled},
+                        {"throttled_until", value(login.throttled_until)},
+                        {"since", value(login.since)},
+                        {"cpu_use", value(login.use)},
+                        {"cpus", value(login.cpu_limit)},
+                        {"mem_bytes", value(login.memory)},
+                        {"mem_limit_bytes", value(login.memory_limit)},
+                        {"processes", value(login.processes)}});
+    }
+    return text(list);
+}
+
+std::string report_json(const Story& story) {
+    const Job& job = story.lead;
     const Efficiency efficiency = efficiency_of(job);
     const Suggestion next = next_request(job);
-    Json report = verdict(job);
+    Json report = verdict(story);
     report["cpu_seconds"] = value(job.usage.cpu_time);
     report["efficiency"] = {{"cpu", value(efficiency.cpu)},
                             {"memory", value(efficiency.memory)},

@@ -15,8 +15,9 @@ std::string jobs_json(const std::vector<JobSummary>& jobs);
 std::string job_json(const JobSummary& job);
 std::string status_json(const NodeStatus& status);
 std::string topology_json(const Topology& topology, const std::vector<JobSummary>& running);
-std::string verdict_json(const Job& job);
-std::string report_json(const Job& job);
+std::string verdict_json(const Story& story);
+std::string report_json(const Story& story);
+std::string logins_json(const std::vector<LoginCase>& logins);
 std::string notice_json(const Job& job, const Notice& notice);
 std::string replay_json(const std::vector<Replayed>& results);
 

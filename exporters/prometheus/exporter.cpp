@@ -47,7 +47,8 @@ constexpr std::array job_metrics{
               [](const Job& j) { return j.summary.busy; }},
     JobMetric{"job_blocked_threads", "Threads in uninterruptible sleep.",
               [](const Job& j) -> Reading { return j.summary.blocked; }},
-    JobMetric{"job_cpus", "CPUs granted to the job.", [](const Job& j) -> Reading { return j.summary.cpus; }},
+    JobMetric{"job_cpus", "CPUs granted to the job.",
+              [](const Job& j) { return j.summary.cpus > 0 ? Reading(j.summary.cpus) : std::nullopt; }},
     JobMetric{"job_memory_bytes", "The job's memory that the kernel cannot drop.",
               [](const Job& j) { return bytes(j.summary.memory); }},
     JobMetric{"job_memory_limit_bytes", "Memory granted to the job.",
@@ -80,6 +81,15 @@ void add_node_metrics(const Snapshot& snapshot, std::vector<MetricFamily>& all) 
     single("sensor_lost_events_total", "Events that the eBPF sensor had no room for.", node.lost_events);
     single("node_cpus", "CPUs that jobs can be granted.", node.cpus);
     single("node_free_cpus", "CPUs that no job holds.", node.free_cpus);
+    single("node_zombie", "1 while the node is busy with no job.", node.state == NodeState::zombie);
+    single("discovery_ok", "0 while there may be jobs that the daemon does not know of.",
+           node.discovery_problem.empty());
+    single("unpublished_verdicts", "Verdicts that have not reached the shared directory.", node.unpublished);
+    std::map<std::string, double> stray_use;
+    for (const Stray& stray : node.strays) stray_use[stray.user] += stray.use;
+    MetricFamily& strays =
+        all.emplace_back(family("stray_cpus", "CPUs that a user's processes use outside any job."));
+    for (const auto& [user, use] : stray_use) add(strays, {{"user", user}}, use);
     single("running_jobs", "Jobs that run.", node.running);
     single("pending_jobs", "Jobs that wait to start.", node.pending);
     single("tick_duration_seconds", "How long the last tick took.", to_seconds(snapshot.tick_time));

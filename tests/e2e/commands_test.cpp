@@ -95,6 +95,7 @@ TEST_P(Jobs, AKillThatACrashInterruptsIsFinishedAndExplained) {
 }
 
 TEST_F(Commands, BadRequestsGetOneLineAndLeaveNoJob) {
+    more_variables = {"PATH=/usr/bin", "SLURM_CONF=" + path("empty")};  // so that a Slurm here is not asked
     start();
     spit(path("empty"), "");
     expect_refusal(ctl({"submit", "-c", "3", "--wrap", "true"}), 1, "asks for 3 CPUs, but this node has 2");

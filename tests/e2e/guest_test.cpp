@@ -4,18 +4,14 @@
 
 #include "agent/base/text.hpp"
 #include "agent/os/system.hpp"
-#include "tests/e2e/node.hpp"
+#include "tests/e2e/guest.hpp"
 
 namespace jw::test {
 namespace {
 
-class Guest : public NodeIn {
+class Guest : public GuestNode, public testing::WithParamInterface<Mode> {
 protected:
-    void SetUp() override {
-        ASSERT_TRUE(guest()) << "this test may harm a real machine; run it through tests/guest/run.sh";
-        NodeIn::SetUp();
-        cpus = *online_cpus();
-    }
+    Guest() { mode = GetParam(); }
 
     static std::string cgroup_root() { return *guest() == "v2" ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory"; }
 
@@ -85,7 +81,7 @@ TEST_P(Guest, WhenTheNodeRunsOutTheVictimIsNotBlamed) {
     start();
     const std::string job =
         submit_ready("echo 1000 >/proc/self/oom_score_adj; workload heap 200", {"--mem", "400M"});
-    const Background hog({"sh", "-c", "while :; do workload heap 100 | head -1 >/dev/null & sleep 3; done"});
+    const Background hog({"workload", "heap", "2000"});
     const Json found = ending(job);
     EXPECT_EQ(found["state"], "killed");
     EXPECT_EQ(found["reason"], "node_out_of_memory");
@@ -147,7 +143,7 @@ TEST_P(GuestOnce, TheSchedulerIsOffWhileAnotherRunsTheNodeButNotForAnImpostor) {
     EXPECT_EQ(query({"status"})["scheduling"], true);
     const Background real = start_as(0);
     await("slurmd", [&] { return slurp(path("0.log")) == "ready\n"; });
-    reload();
+    await("it to be noticed", [&] { return query({"status"})["scheduling"] == false; });
     EXPECT_THAT(ctl({"submit", "--wrap", "true"}).err, HasSubstr("Slurm runs this node"));
 }
 

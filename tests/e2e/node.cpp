@@ -56,7 +56,9 @@ std::optional<Uid> Node::daemon_user() const {
 }
 
 Words Node::variables() const {
-    return {"JOBWARDEN_SOCKET=" + path("agent.sock"), "HOME=" + directory};
+    Words all{"JOBWARDEN_SOCKET=" + path("agent.sock"), "HOME=" + directory};
+    all.insert(all.end(), more_variables.begin(), more_variables.end());
+    return all;
 }
 
 void Node::configure(const Keys& changes, const std::string& more_toml) {

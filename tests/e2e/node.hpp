@@ -157,6 +157,7 @@ protected:
     std::string directory;
     Duration beat;  // the ladder warns after 1, throttles after 2, kills after 3
     Words prefix;   // of the daemon's command
+    Words more_variables;
     std::optional<Background> daemon;
 };
 

@@ -28,7 +28,10 @@ Pid start(Words command, std::optional<Uid> user, Words variables, int out, int 
         const std::string id = std::to_string(*user);
         command.insert(command.begin(), {"setpriv", "--reuid", id, "--regid", id, "--clear-groups"});
     }
-    variables.push_back("PATH=" + program("") + ":/usr/sbin:/usr/bin:/sbin:/bin");
+    const auto is_path = [](const std::string& variable) { return variable.starts_with("PATH="); };
+    if (std::ranges::none_of(variables, is_path))
+        variables.push_back("PATH=" + program("") + ":/usr/sbin:/usr/bin:/sbin:/bin");
+    command.insert(command.begin(), "env");  // which searches the new PATH
     return must(spawn({command, variables, {-1, out, err}}));
 }
 
@@ -89,7 +92,7 @@ int Background::end(int signal) {
 }
 
 void await(const std::string& what, const std::function<bool()>& condition) {
-    const Instant deadline = now() + (guest() ? 180s : 60s);
+    const Instant deadline = now() + (guest() ? 120s : 60s);
     for (Duration pause = 10ms; !condition(); pause = std::min<Duration>(pause * 2, guest() ? 1s : 250ms)) {
         if (now() > deadline) throw std::runtime_error("gave up waiting for " + what);
         std::this_thread::sleep_for(pause);

@@ -26,7 +26,8 @@ if [[ ! -f vmlinuz ]]; then
     order=100
     for module in $(modprobe -d unpacked -S "$version" -a --show-depends virtio_pci 9pnet_virtio 9p overlay |
         awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do
-        xz -dcf "$module" >"modules/$((order++)).ko"
+        xz -dcf "$module" >"modules/$order.ko"
+        ((++order))
     done
     cp unpacked/boot/vmlinuz-* vmlinuz
     rm -rf ./*.deb unpacked

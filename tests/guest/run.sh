@@ -13,12 +13,13 @@ if [[ $(uname -m) != x86_64 ]] || ! command -v qemu-system-x86_64 >/dev/null; th
     [[ -z ${CI:-} ]] || exit 1
     exit 77
 fi
-"$(dirname "$0")/kernel.sh" "$series" "$work/$series"
+mkdir -p "$work"
+flock "$work/lock" "$(dirname "$0")/kernel.sh" "$series" "$work/$series"
 
 # A file that is not in the guest's memory, for tests of the file cache.
 truncate -s 256M "$work/big-file"
 
-run=$work/$series/$cgroup
+run=$work/$series/$cgroup-$(cksum <<<"$*" | cut -d " " -f 1)
 mkdir -p "$run"
 {
     echo "export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root CI=true JOBWARDEN_TEST_GUEST=$cgroup"
@@ -38,7 +39,7 @@ timeout --foreground "$deadline_s" qemu-system-x86_64 \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
     -kernel "$work/$series/vmlinuz" -initrd "$work/$series/initramfs" \
     -append "console=ttyS0 loglevel=4 panic=-1 mitigations=off jw_cgroup=$cgroup jw_script=\"$run/script\"" \
-    </dev/null | tr -d '\r' | tee "$run/output.log" || true
+    </dev/null | sed -u 's/\r$//' | tee "$run/output.log" || true
 
 status=$(sed -n 's/^guest exit status //p' "$run/output.log")
 [[ $status == 0 ]] && exit 0

@@ -45,7 +45,7 @@ TEST(WhyKilled, TellsTheWholeStoryOnOneScreen) {
     const ProcessFacts facts{.libraries = {"libgomp.so.1", "libopenblas.so.0"},
                              .busy_threads = {{"python3", "libopenblas.so.0"}}};
     const Job job = offender(2, {"python3", 812, 1, 16, false, match_threads(facts, runtimes())});
-    EXPECT_EQ(why_killed_page(job, Charset::ascii),
+    EXPECT_EQ(why_killed_page(tell_story({job}, "daemon"), Charset::ascii),
               R"(Job 42 (fit.sh) was killed after 7m: it kept 16 threads busy on 2 CPUs.
 
             asked      used                            0s                    7m

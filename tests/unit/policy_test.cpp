@@ -146,16 +146,28 @@ TEST(Overrides, TheLastMatchWinsAndAllItsListsMustMatch) {
     settings.overrides[0].policy.threads.action = Rung::kill;
     settings.overrides[1].policy.threads.action = Rung::observe;
     const Owner ann{.uid = 7, .name = "ann", .group_names = {"chem"}, .looked_up = true};
-    EXPECT_EQ(policy_for(settings, ann, "short").threads.action, Rung::kill);
-    EXPECT_EQ(policy_for(settings, ann, "long").threads.action, Rung::observe);
-    EXPECT_EQ(policy_for(settings, {.uid = 8, .name = "bo", .looked_up = true}, "long").threads.action,
-              Rung::throttle);
+    const auto action = [&](const Owner& owner, const char* partition) {
+        return policy_for(settings, RecordedJob{.owner = owner, .partition = partition}).threads.action;
+    };
+    EXPECT_EQ(action(ann, "short"), Rung::kill);
+    EXPECT_EQ(action(ann, "long"), Rung::observe);
+    EXPECT_EQ(action({.uid = 8, .name = "bo", .looked_up = true}, "long"), Rung::throttle);
+    EXPECT_EQ(action(ann, ""), Rung::warn) << "the partition is unknown";
 }
 
 TEST(Overrides, AUserWhoseNameIsUnknownMightBeExemptAndIsOnlyWarned) {
-    const Settings settings{.overrides = {{.users = {"ann"}}}};
-    EXPECT_EQ(policy_for(settings, {.uid = 7, .name = "7"}, "default").memory.action, Rung::warn);
-    EXPECT_EQ(policy_for({}, {.uid = 7, .name = "7"}, "default").memory.action, Rung::kill);
+    const RecordedJob job{.owner = {.uid = 7, .name = "7"}};
+    EXPECT_EQ(policy_for({.overrides = {{.users = {"ann"}}}}, job).memory.action, Rung::warn);
+    EXPECT_EQ(policy_for({}, job).memory.action, Rung::kill);
+}
+
+TEST(OtherSchedulers, JobsAreOnlyObservedUntilTheActionIsSpelledOutAndTheAllocationKnown) {
+    const Settings settings{.policy = {.threads = {.action = Rung::kill, .chosen = true}}};
+    RecordedJob job{.scheduler = Scheduler::slurm};
+    EXPECT_EQ(policy_for(settings, job).threads.action, Rung::observe);
+    job.allocation.cpus = 2;
+    EXPECT_EQ(policy_for(settings, job).threads.action, Rung::kill);
+    EXPECT_EQ(policy_for(settings, job).memory.action, Rung::observe);
 }
 
 TEST(HourlyLimit, IsForEachUserAndSlides) {

@@ -32,7 +32,8 @@ private:
 TEST_F(Stored, AJobsBytesComeBackExactlyAndItsSecretsGoWhenItEnds) {
     Store store = *Store::open(path());
     Job job;
-    ASSERT_TRUE(store.add(job, {.script = "\xff%41\n", .environment = {"TOKEN=\x80"}}));
+    const Launch launch{.script = "\xff%41\n", .environment = {"TOKEN=\x80"}};
+    ASSERT_TRUE(store.add(job, &launch));
     EXPECT_EQ(store.launch(job.key)->script, "\xff%41\n");
     EXPECT_EQ(store.launch(job.key)->environment.at(0), "TOKEN=\x80");
     job.ended = WallTime(5s);
@@ -43,9 +44,9 @@ TEST_F(Stored, AJobsBytesComeBackExactlyAndItsSecretsGoWhenItEnds) {
 TEST_F(Stored, OnlyEndedJobsAreForgottenAndTheirIdsAreNotReused) {
     Store store = *Store::open(path());
     std::array<Job, 3> jobs;
-    ASSERT_TRUE(store.add(jobs[0], {}) && store.add(jobs[1], {}));
+    ASSERT_TRUE(store.add(jobs[0], nullptr) && store.add(jobs[1], nullptr));
     jobs[1].ended = WallTime(5s);
-    ASSERT_TRUE(store.save(jobs[1]) && store.forget_before(WallTime(6s)) && store.add(jobs[2], {}));
+    ASSERT_TRUE(store.save(jobs[1]) && store.forget_before(WallTime(6s)) && store.add(jobs[2], nullptr));
     EXPECT_TRUE(*store.find("1"));
     EXPECT_FALSE(*store.find("2"));
     EXPECT_EQ(jobs[2].id, "3");

@@ -99,12 +99,15 @@ void spinners(const Numbers& n) {
 /// N processes at all times, each of which works for 5 ms and then starts its successor.
 void churn(const Numbers& n) {
     const auto end = Clock::now() + std::chrono::seconds(longest_life_s);
-    static_cast<void>(std::signal(SIGCHLD, SIG_IGN));
+
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     for (long i = 0; i < n.at(0); ++i) {
         start_process([end] {
             while (Clock::now() < end && ::fork() <= 0) work(5ms);
         });
+    }
+    ready();
+    while (::wait(nullptr) > 0) {
     }
 }
 
@@ -226,6 +229,7 @@ int main(int argc, char** argv) {
         {"map", mapper},
         {"hydra", hydra},
         {"crash", crash},
+        {"idle", [](const Numbers& n) { start_threads(n.at(0), [](long) { rest(); }); }},
         {"huge", [](const Numbers& n) { allocate(n.at(0), MAP_PRIVATE | MAP_HUGETLB); }}};
     if (argc < 2 || !workloads.contains(argv[1])) return 2;
     Numbers numbers;

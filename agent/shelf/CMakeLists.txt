@@ -1,0 +1,1 @@
+jobwarden_layer(shelf SOURCES shelf.cpp USES os)

@@ -10,7 +10,7 @@ jobs=()
 # Jobs outlive the daemon, so they go first.
 clean_up() {
     if ((${#jobs[@]})); then
-        agentctl cancel "${jobs[@]}" &>/dev/null && agentctl wait "${jobs[@]}" >/dev/null || true
+        { agentctl cancel "${jobs[@]}" && agentctl wait "${jobs[@]}"; } &>/dev/null || true
     fi
     [[ -z ${daemon:-} ]] || { kill "$daemon" 2>/dev/null && wait "$daemon"; } || true
     rm -rf "$scratch"

@@ -18,6 +18,11 @@ constexpr Duration doubt_patience = 3s;
 constexpr std::string_view stepd = "slurmstepd";
 constexpr int most_ancestors = 64;
 
+std::string program_of(const ProcessStat& process) {
+    const std::string path = executable_of(process.id.pid);
+    return path.substr(path.rfind('/') + 1);
+}
+
 }  // namespace
 
 std::vector<Sighting> Discovery::look(const std::vector<ProcessLoad>& outsiders) {
@@ -147,9 +152,9 @@ bool Discovery::only_root_could_make(const std::string& path) const {
 
 const Layout* Discovery::daemon_of(const ProcessStat& process) const {
     for (const Layout& layout : services_.settings.layouts) {
-        // A link to sudo can have the name and the uid, but not the program.
+        // A link to sudo can have the name and the uid, but not the program. Debian's is slurmstepd-wlm.
         if (contains(layout.daemons, process.name) && real_uid(process.id.pid) == 0U &&
-            executable_of(process.id.pid).ends_with("/" + process.name)) {
+            program_of(process).starts_with(process.name)) {
             return &layout;
         }
     }

@@ -145,11 +145,7 @@ void Batch::finish(JobKey key) {
 }
 
 Result<> Batch::end_unwatched(Job job, JobState state, Reason reason, const std::string& failure) {
-    job.state = state;
-    job.reason = reason;
-    job.ended = wall_now();
-    job.latest.reset();
-    job.custody.reset();
+    job.close(state, reason, wall_now());
     if (!failure.empty()) job.exit = {.failure = failure};
     JW_TRY(services_.save(job));
     close(job);

@@ -12,6 +12,15 @@ namespace {
 
 constexpr int most_stop_rounds = 20;
 
+std::vector<Pid> threads_of(const std::vector<ProcessStat>& processes) {
+    std::vector<Pid> all;
+    for (const ProcessStat& process : processes) {
+        const std::vector<Pid> tids = list_threads(process.id.pid);
+        all.insert(all.end(), tids.begin(), tids.end());
+    }
+    return all;
+}
+
 }  // namespace
 
 bool Enclosure::is_root(Pid pid) const {
@@ -41,7 +50,7 @@ std::vector<ProcessStat> Enclosure::family() const {
     return found;
 }
 
-std::vector<ProcessStat> Enclosure::processes() const {
+std::vector<ProcessStat> Enclosure::members() const {
     std::vector<ProcessStat> found = family();
     std::set<Pid> known;
     for (const ProcessStat& process : found) known.insert(process.id.pid);
@@ -52,10 +61,15 @@ std::vector<ProcessStat> Enclosure::processes() const {
         if (known.contains(pid)) continue;
         if (auto process = read_stat(pid)) candidates.push_back(std::move(*process));
     }
-    const std::vector<Pid> members = candidates.empty() ? std::vector<Pid>{} : cgroup_.processes();
+    const std::vector<Pid> after = candidates.empty() ? std::vector<Pid>{} : cgroup_.processes();
     for (ProcessStat& process : candidates) {
-        if (std::ranges::binary_search(members, process.id.pid)) found.push_back(std::move(process));
+        if (std::ranges::binary_search(after, process.id.pid)) found.push_back(std::move(process));
     }
+    return found;
+}
+
+std::vector<ProcessStat> Enclosure::processes() const {
+    std::vector<ProcessStat> found = members();
     std::erase_if(found, [&](const ProcessStat& process) {
         return is_root(process.id.pid) || (is_spared_ && is_spared_(process));
     });
@@ -144,19 +158,10 @@ Result<> Enclosure::undo(const Restraint& restraint) {
     return {};
 }
 
-std::vector<Pid> Enclosure::threads() const {
-    std::vector<Pid> all;
-    for (const ProcessStat& process : processes()) {
-        const std::vector<Pid> tids = list_threads(process.id.pid);
-        all.insert(all.end(), tids.begin(), tids.end());
-    }
-    return all;
-}
-
 Result<> Enclosure::narrow(const CpuSet& onto) {
     Result<> outcome;
     std::map<Pid, CpuSet> chosen;
-    for (const Pid tid : threads()) {
+    for (const Pid tid : threads_of(processes())) {
         if (auto earlier = own_affinity_.extract(tid)) chosen.insert(std::move(earlier));
         const auto current = affinity_of(tid);
         if (!current || onto.includes(*current)) continue;
@@ -169,7 +174,8 @@ Result<> Enclosure::narrow(const CpuSet& onto) {
 }
 
 void Enclosure::widen(const Restraint& restraint) {
-    for (const Pid tid : threads()) {
+    // A spared process may have inherited the narrow mask.
+    for (const Pid tid : threads_of(members())) {
         if (affinity_of(tid).maybe() != restraint.affinity)
             continue;  // it has made a choice of its own since
         const auto own = own_affinity_.find(tid);

@@ -55,7 +55,7 @@ private:
     [[nodiscard]] std::vector<ProcessStat> family() const;
     void signal_all(int signal) const;
     void stop_all() const;
-    [[nodiscard]] std::vector<Pid> threads() const;
+    [[nodiscard]] std::vector<ProcessStat> members() const;  // the spared too
     Result<> narrow(const CpuSet& onto);
     void widen(const Restraint& restraint);
 

@@ -110,7 +110,8 @@ void MemoryWatch::add(const OomVictim& victim) {
 OomScope MemoryWatch::scope_of(const Job& job, const Cgroup& cgroup) const {
     if (!victims_.empty() && victims_.back().node_wide == true) return OomScope::node;
     if (!victims_.empty() && !victims_.back().full_cgroup.empty()) {
-        return cgroup.encloses(victims_.back().full_cgroup) ? OomScope::job : OomScope::node;
+        return victims_.back().at_own_limit || cgroup.encloses(victims_.back().full_cgroup) ? OomScope::job
+                                                                                            : OomScope::node;
     }
     // A limit that we know of, and the kernel saying that some cgroup reached one.
     const bool at_a_limit =
@@ -142,10 +143,15 @@ bool MemoryWatch::record_ooms(Job& job, const Cgroup& cgroup) {
     std::erase_if(victims_, [&](const OomVictim& victim) {
         return std::ranges::find(record.victims, victim.pid, &MemoryHolder::pid) != record.victims.end();
     });
-    // The cgroup's count is the authority. The kernel's log can hold victims of an earlier cgroup of this
-    // name.
-    const int kills =
-        counters_current_ ? counters_->oom_kills : record.kills + static_cast<int>(victims_.size());
+    // The kernel's log can hold victims of an earlier cgroup of this name, so our own cgroup's count is the
+    // authority. Another scheduler's tasks are in cgroups below the job's, whose kills v1 does not add up.
+    const int counted = counters_current_ ? counters_->oom_kills : 0;
+    const bool authoritative = counters_current_ && job.scheduler == Scheduler::jobwarden;
+    const int named =
+        record.victims.size() < most_victims ? static_cast<int>(record.victims.size()) : record.kills;
+    const int kills = authoritative
+                          ? counted
+                          : std::max({counted, record.kills, named + static_cast<int>(victims_.size())});
     const auto unnamed = std::max<std::ptrdiff_t>(kills - std::ssize(record.victims), 0);
     if (std::ssize(victims_) > unnamed) victims_.erase(victims_.begin(), victims_.end() - unnamed);
     const bool is_new = kills > record.kills;

@@ -310,7 +310,7 @@ Job Watch::conclude(const JobLoad& rest, const Result<Outcome>& outcome) {
     cpu_throttle_.reset();
     memory_hold_.reset();
     count(rest);
-    job_.ended = outcome ? outcome->ended_wall : wall_now();
+
     job_.exit = outcome ? outcome->exit : Exit{.failure = outcome.error().message()};
     if (outcome) {
         Usage& usage = job_.usage;
@@ -334,10 +334,7 @@ Job Watch::conclude(const JobLoad& rest, const Result<Outcome>& outcome) {
                       [&](const Step& step) { return step.rung == Rung::kill && step.at == job_.stop->at; });
         job_.stop.reset();
     }
-    job_.state = ending.state;
-    job_.reason = ending.reason;
-    job_.latest.reset();
-    job_.custody.reset();
+    job_.close(ending.state, ending.reason, outcome ? outcome->ended_wall : wall_now());
     judge_waste(policy(), job_);
     if (new_oom || (job_.reason == Reason::signal && job_.state == JobState::killed))
         notifier_.tell(job_, output_, event_notice(job_));

@@ -42,9 +42,11 @@ void Names::look_up(const Owner& owner, std::function<void(const Owner&)> done) 
 }
 
 std::optional<std::string> Names::user(Uid uid) {
-    const auto name = std::make_shared<std::optional<std::string>>();
-    look_up({.uid = uid, .name = std::to_string(uid)}, [name](const Owner& owner) { *name = owner.name; });
-    return *name;
+    look_up({.uid = uid, .name = std::to_string(uid)}, [this](const Owner& owner) {
+        if (owner.looked_up) users_[owner.uid] = owner.name;
+    });
+    const auto known = users_.find(uid);
+    return known == users_.end() ? std::nullopt : std::optional(known->second);
 }
 
 }  // namespace jw

@@ -17,7 +17,7 @@ public:
     /// Calls back with `owner`'s names filled in, at once if they are known, and soon in any case.
     void look_up(const Owner& owner, std::function<void(const Owner&)> done);
 
-    /// A user's name if it is known by now. If not, it will be on a later call.
+    /// The last name that was found for a user. If there is none yet, there may be on a later call.
     std::optional<std::string> user(Uid uid);
 
 private:
@@ -29,6 +29,7 @@ private:
 
     std::unique_ptr<Workers> workers_;
     std::map<std::string, Entry> entries_;
+    std::map<Uid, std::string> users_;
 };
 
 }  // namespace jw

@@ -34,6 +34,10 @@ void Ledger::add(const ThreadExit& exit) {
     const auto account = accounts_.find(exit.thread.job);
     if (account != accounts_.end()) {
         const Share share = charge(exit.thread, exit.at, &account->second);
+        Departed& departed =
+            departed_.try_emplace({exit.thread.job, exit.thread.cpu}, Departed{exit.thread}).first->second;
+        departed.ran += share.ran;
+        departed.wanted_busily += share.wanted_busily;
         if (share.wanted_busily > 0s) {
             account->second.load.short_lived[exit.thread.process_name] += to_seconds(share.wanted_busily);
         }
@@ -142,6 +146,8 @@ std::map<JobKey, JobLoad> Ledger::settle(const Sweep& sweep, const std::map<JobK
         if (share.ran > 0s || share.wanted_busily > 0s) active.push_back(share);
     }
 
+    const auto departed = std::exchange(departed_, {});
+    for (const auto& [where, gone] : departed) active.push_back({&gone.thread, gone.ran, gone.wanted_busily});
     const Occupancy occupancy(std::move(active), footings, sweep.at - last_sweep_);
     std::map<JobKey, JobLoad> loads;
     for (auto& [job, account] : accounts_) {

@@ -60,6 +60,12 @@ private:
     std::unordered_map<Pid, Totals> threads_;
     std::unordered_map<JobKey, Account> accounts_;
     Account outside_;
+    struct Departed {
+        ThreadReading thread;  // stands for them all
+        Duration ran{};
+        Duration wanted_busily{};
+    };
+    std::map<std::pair<JobKey, int>, Departed> departed_;  // this tick's exits, by job and CPU
     Instant last_sweep_{};
     Instant last_pruned_{};
 };

@@ -9,6 +9,14 @@ void Job::set(Finding finding, bool found) {
     if (found) findings.insert(std::ranges::lower_bound(findings, finding), finding);
 }
 
+void Job::close(JobState final_state, Reason why, WallTime time) {
+    state = final_state;
+    reason = why;
+    ended = time;
+    latest.reset();
+    custody.reset();
+}
+
 void Job::record(const Step& step) {
     // A job can offend and mend for weeks. How it began and how it ended are what matter.
     constexpr std::size_t most_steps = 32;

@@ -128,6 +128,9 @@ struct Job {
     void set(Finding finding, bool found);
     void record(const Step& step);
 
+    /// Ends it, and drops what only a running job has.
+    void close(JobState final_state, Reason why, WallTime time);
+
     /// The highest reading of memory that the kernel cannot drop.
     [[nodiscard]] std::optional<Bytes> memory_peak() const;
 };

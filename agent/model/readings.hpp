@@ -73,6 +73,7 @@ struct OomVictim {
     std::optional<bool> node_wide{};  // false: some cgroup reached its limit
     std::string cgroup{};             // the victim's, where known
     std::string full_cgroup{};        // the one that reached its limit, where known
+    bool at_own_limit = false;        // that one is known to be the job's, though we do not hold it
 };
 
 /// What a closer look at one process shows.

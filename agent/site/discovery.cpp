@@ -37,10 +37,13 @@ std::vector<Sighting> Discovery::look(const std::vector<ProcessLoad>& outsiders)
     }
     for (const auto& [pid, doubted] : doubts_) due.insert(pid);
 
+    in_jobs_.clear();
     std::vector<Sighting> sightings;
     for (const Pid pid : due) {
         auto sighting = examine(pid);
         if (!sighting) continue;
+        in_jobs_.insert(pid);
+        if (is_another_nodes(sighting->place)) continue;
         if (!sighting->is_root) first_seen_.erase(pid);  // a root stays among the outsiders
         seen_.insert(sighting->place.layout->name);
         sightings.push_back(*std::move(sighting));
@@ -75,7 +78,7 @@ std::optional<Sighting> Discovery::examine(Pid pid) {
         daemons_[pid] = {process->id, above->name};
         seen_.insert(above->name);
     }
-    if (is_another_nodes(place)) return std::nullopt;
+    if (is_another_nodes(place)) return sighting;
     if (place.kind == Placement::Kind::unknown_layout)
         return in_doubt(fmt::format("the cgroup {} is of a layout that is not known", printable(place.path)));
     if (place.kind == Placement::Kind::job && place.id.empty() && opaque_ids_.contains(place.path))

@@ -38,8 +38,10 @@ public:
     /// The directories of the cgroup at `path`, in each hierarchy that has it.
     [[nodiscard]] std::vector<std::string> directories_of(const std::string& path) const;
 
-    /// Whether the process may be a job's, though we could not say whose.
-    [[nodiscard]] bool is_doubtful(Pid pid) const { return doubts_.contains(pid); }
+    /// Whether a process that the last sweep put in no job has turned out to be in one, or may be.
+    [[nodiscard]] bool may_be_in_a_job(Pid pid) const {
+        return doubts_.contains(pid) || in_jobs_.contains(pid);
+    }
 
     /// Why there may be jobs that we do not know of, or nothing.
     [[nodiscard]] std::string problem() const;
@@ -75,6 +77,7 @@ private:
     std::map<Pid, Instant> first_seen_;
     std::map<Pid, std::shared_ptr<Title>> titles_;
     std::map<Pid, Doubt> doubts_;
+    std::set<Pid> in_jobs_;                          // as found on this tick
     std::map<std::string, std::string> opaque_ids_;  // by the cgroup's path
     std::map<Pid, std::pair<ProcessId, std::string>> daemons_;
     std::set<std::string> seen_;

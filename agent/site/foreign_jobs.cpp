@@ -6,6 +6,7 @@
 #include "agent/explain/account.hpp"
 #include "agent/loop/log.hpp"
 #include "agent/os/system.hpp"
+#include "agent/policy/ending.hpp"
 
 namespace jw {
 namespace {
@@ -33,7 +34,14 @@ Result<> ForeignJobs::recover() {
     for (Job& job : JW_TRY(services_.store.list(JobKey::none, false, -1))) {
         if (job.scheduler == Scheduler::jobwarden || !job.custody) continue;
         const auto layout = std::ranges::find(services_.settings.layouts, job.custody->layout, &Layout::name);
-        if (job.custody->boot_id != boot) job.custody->started = now() - job.run_time;
+        if (job.custody->boot_id != boot) {
+            // Its id may be that of a new run by now, which nothing that we decided then must reach.
+            job.exit = {.failure = "the node restarted while it ran"};
+            const Ending ending = judge_ending(job);
+            job.close(ending.state, ending.reason, wall_now());
+            JW_TRY(services_.save(job));
+            continue;
+        }
         Entry entry{layout == services_.settings.layouts.end() ? Layout{} : *layout, job.custody->raw_id};
         entry.owner_seen = job.owner.uid != 0;
         entry.last_alive = job.custody->started + job.run_time;
@@ -51,10 +59,12 @@ void ForeignJobs::tick() {
         if (const auto key = admit(sighting)) attach(*key, sighting);
     }
     // A job can start and be killed for memory between two ticks.
-    for (const OomVictim& victim : guard_.take_unclaimed_victims()) {
+    for (OomVictim& victim : guard_.take_unclaimed_victims()) {
         const auto sighting = discovery_.look(victim);
         const auto key = sighting ? admit(*sighting) : std::nullopt;
-        if (key) guard_.find(*key)->add(victim, false);
+        if (!key) continue;
+        victim.at_own_limit = (victim.full_cgroup + "/").starts_with(sighting->place.path + "/");
+        guard_.find(*key)->add(victim, false);
     }
     std::vector<JobKey> keys;
     keys.reserve(entries_.size());

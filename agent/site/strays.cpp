@@ -34,7 +34,7 @@ bool is_in_a_service(Pid pid) {
 
 bool Strays::is_spared(Pid pid, Uid uid, bool from_job) const {
     const StrayPolicy& policy = services_.settings.strays;
-    if (!is_ordinary_user(uid, policy.min_uid) || discovery_.is_doubtful(pid) ||
+    if (!is_ordinary_user(uid, policy.min_uid) || discovery_.may_be_in_a_job(pid) ||
         contains(policy.allow_users, std::to_string(uid)))
         return true;
     if (!policy.allow_users.empty()) {
@@ -97,7 +97,8 @@ void Strays::judge(Case& stray_case, JobKey origin, const Group& group, const Cp
 
     if (stray_case.kill_at && now() >= *stray_case.kill_at) {
         stray_case.enclosure.kill();
-        if (stray_case.enclosure.processes().empty()) stray_case.kill_at.reset();
+        const auto is_dead = [](const ProcessStat& process) { return process.state == 'Z'; };
+        if (std::ranges::all_of(stray_case.enclosure.processes(), is_dead)) stray_case.kill_at.reset();
         stray_case.episode = {};
         stray_case.ladder = Ladder();
     }
@@ -106,10 +107,14 @@ void Strays::judge(Case& stray_case, JobKey origin, const Group& group, const Cp
     stray_case.stray.age = stray_case.episode.age();
 
     // Only what the last sweep saw, and is still the same process, and their children of the same user.
+    // One that has been throttled stays, however idle, so that it is released with the others.
     std::vector<ProcessId> processes;
+    if (stray_case.throttle)
+        std::ranges::copy_if(stray_case.enclosure.orphans(), std::back_inserter(processes), is_alive);
     for (const ProcessLoad* seen : group) {
         const auto process = read_stat(seen->pid);
-        if (process && to_comm(process->name) == seen->name) processes.push_back(process->id);
+        if (process && to_comm(process->name) == seen->name && !contains(processes, process->id))
+            processes.push_back(process->id);
     }
     stray_case.enclosure.keep(std::move(processes));
     stray_case.enclosure.spare([this, uid = stray_case.stray.uid](const ProcessStat& process) {
@@ -159,7 +164,9 @@ bool Strays::may_act(Case& stray_case) {
         if (watch.job().owner.uid == stray.uid) jobs.push_back(watch.job().id);
     }
     Answer& answer = answers_[stray.uid];
-    const bool climbing = stray_case.ladder.reached() < (action_ == Rung::observe ? Rung::kill : action_);
+    // A throttle reaches each new process of the group, so it needs a fresh answer as long as it lasts.
+    const bool climbing = stray_case.throttle ||
+                          stray_case.ladder.reached() < (action_ == Rung::observe ? Rung::kill : action_);
     if (!jobs.empty()) {
         answer = {Holding::some, jobs};
     } else if (now() >= answer.next_ask && (climbing || answer.holding != Holding::none)) {

@@ -97,6 +97,14 @@ TEST_F(Accounting, OthersCrowdAJobOnlyOnItsOwnCpusOrPastTheirShareOfTheNode) {
         1);
 }
 
+TEST_F(Accounting, ANeighboursShortLivedThreadsCrowdAJobToo) {
+    ledger.open(JobKey{2}, at, false);
+    ledger.add({{.job = JobKey{2}, .pid = 20, .tid = 20, .started = at, .ran = 400ms}, at + 500ms});
+    const JobLoad load = sweep({thread(1, 100s, 600ms, 400ms)});
+    EXPECT_DOUBLE_EQ(load.sample.cpu->crowding, 0.4);
+    EXPECT_EQ(load.crowders.at(0).job, JobKey{2});
+}
+
 TEST(Coroner, NamesOnlyASenderOfTheSignalThatKilledThatVeryProcess) {
     Coroner coroner;
     const auto send = [&](int signal, Duration at, Pid from) {

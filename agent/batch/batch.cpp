@@ -61,10 +61,13 @@ Result<> Batch::cancel(const Job& job, const std::string& by) {
 
 void Batch::tick(const CpuSet& online) {
     // A described topology has CPUs of its own, which are always there.
-    if (services_.settings.scheduler.topology.empty()) online_ = online;
+    const bool real = services_.settings.scheduler.topology.empty();
+    const bool cpus_returned = real && !std::exchange(online_, online).includes(online);
     std::vector<JobKey> unsupervised;
     for (const auto& [key, running] : running_) {
         if (!running.supervised) unsupervised.push_back(key);
+        const Watch* watch = cpus_returned ? guard_.find(key) : nullptr;
+        if (watch != nullptr) launcher_.restore_cpus(watch->job(), watch->enclosure().cgroup(), online);
     }
     for (const JobKey key : unsupervised) finish(key);
     dispatch();

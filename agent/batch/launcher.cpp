@@ -130,6 +130,11 @@ Result<std::optional<Supervised>> Launcher::find(const Job& job) const {
     return {};
 }
 
+void Launcher::restore_cpus(const Job& job, const Cgroup& cgroup, const CpuSet& online) const {
+    if (!cgroups_ || cgroups_->is_v2() || !cgroups_->refill_cpusets(cgroup_name(job.key))) return;
+    if (job.allocation.bound) best_effort(cgroup.set_cpus(job.allocation.cpuset & online));
+}
+
 std::vector<JobKey> Launcher::spooled() const {
     std::vector<JobKey> keys;
     const auto spools = Directory::open(settings_->agent.state_dir + "/spool");

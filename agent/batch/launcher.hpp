@@ -32,6 +32,9 @@ public:
     /// What an earlier daemon launched. Nothing if the job certainly never ran; an error if it is lost.
     [[nodiscard]] Result<std::optional<Supervised>> find(const Job& job) const;
 
+    /// Gives a job back those of its CPUs that are `online` again.
+    void restore_cpus(const Job& job, const Cgroup& cgroup, const CpuSet& online) const;
+
     [[nodiscard]] std::vector<JobKey> spooled() const;
     void clean_up(JobKey job) const;
 

@@ -124,14 +124,17 @@ std::vector<std::string> CgroupTree::paths_of(const std::string& name) const {
     return paths;
 }
 
+Result<> CgroupTree::refill_cpusets(const std::string& name) const {
+    for (const std::string& base : bases_) JW_TRY(inherit_cpuset(base));
+    for (const std::string& path : paths_of(name)) JW_TRY(inherit_cpuset(path));
+    return {};
+}
+
 Result<Cgroup> CgroupTree::make(const std::string& name) const {
     const std::vector<std::string> paths = paths_of(name);
     JW_TRY(Cgroup::open(paths).remove());  // one left by a crash would bring its counters along
-    for (const std::string& base : bases_) JW_TRY(inherit_cpuset(base));  // v1 forgets a CPU that was offline
-    for (const std::string& path : paths) {
-        JW_TRY(make_directories(path, 0755));
-        JW_TRY(inherit_cpuset(path));
-    }
+    for (const std::string& path : paths) JW_TRY(make_directories(path, 0755));
+    JW_TRY(refill_cpusets(name));
     return Cgroup::open(paths);
 }
 

@@ -67,8 +67,8 @@ std::vector<Job> read_shelf(const std::string& directory, Uid user, const std::s
     if (!texts) warn(texts.error());
     for (const std::string& text : texts ? *texts : std::vector<std::string>{}) {
         auto record = read_verdict(text, user, id);
-        if (record) records.push_back(*std::move(record));
         if (!record) warn(record.error());
+        if (record) records.push_back(*std::move(record));
     }
     return records;
 }

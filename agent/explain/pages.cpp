@@ -82,6 +82,7 @@ std::string other_nodes(const Story& story) {
     std::map<std::string, std::vector<std::string>> nodes;
     for (const Job& job : story.others) {
         std::vector<std::string> found;
+        found.reserve(job.findings.size());
         for (const Finding finding : job.findings) found.emplace_back(name_of(finding));
         nodes[found.empty() ? "nothing was found" : join(found, ", ")].push_back(job.node);
     }

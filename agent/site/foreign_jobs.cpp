@@ -44,6 +44,7 @@ Result<> ForeignJobs::recover() {
         }
         Entry entry{layout == services_.settings.layouts.end() ? Layout{} : *layout, job.custody->raw_id};
         entry.owner_seen = job.owner.uid != 0;
+        if (job.scheduler == Scheduler::slurm) slurm_.learn_name(job.node);
         entry.last_alive = job.custody->started + job.run_time;
         watch(std::move(job), std::move(entry));
     }
@@ -74,6 +75,7 @@ void ForeignJobs::tick() {
 
 /// The job that a sighting belongs to, which may be a new one.
 std::optional<JobKey> ForeignJobs::admit(const Sighting& sighting) {
+    if (sighting.place.layout->scheduler == Scheduler::slurm) slurm_.learn_name(sighting.place.node);
     const Instant started = sighting.process ? sighting.process->started() : now();
     for (const auto& [key, entry] : entries_) {
         if (entry.raw_id != sighting.place.id || entry.layout.name != sighting.place.layout->name ||
@@ -92,7 +94,7 @@ std::optional<JobKey> ForeignJobs::admit(const Sighting& sighting) {
 std::optional<JobKey> ForeignJobs::open(const Sighting& sighting, Instant started) {
     const Placement& place = sighting.place;
     const bool is_slurm = place.layout->scheduler == Scheduler::slurm;
-    if (is_slurm) slurm_.learn_name(place.node);
+
     Job job{.id = place.id,
             .alias = place.id.substr(0, place.id.find('.')),
             .scheduler = place.layout->scheduler,
@@ -124,9 +126,8 @@ void ForeignJobs::watch(Job job, Entry entry) {
     enclosure.spare([daemons = entry.layout.daemons](const ProcessStat& process) {
         return contains(daemons, process.name) && real_uid(process.id.pid) == 0U;
     });
-    const Delivery output = [this, key, notify = entry.layout.notify](const std::string& text,
-                                                                      const Children::Done& done) {
-        deliver(key, notify, text, done);
+    const Delivery output = [this, key](const std::string& text, const Children::Done& done) {
+        deliver(key, text, done);
     };
     const auto stop = [this, key](Duration /*grace*/) { return entries_.at(key).cancel_wanted = true; };
     entries_.emplace(key, std::move(entry));
@@ -290,24 +291,29 @@ void ForeignJobs::allocate(JobKey key) {
     });
 }
 
-/// Through the scheduler, which also reaches a terminal. If it is down, straight into the job's file.
-void ForeignJobs::deliver(JobKey key, const std::vector<std::string>& command, const std::string& text,
-                          const Children::Done& done) {
+Delivery ForeignJobs::way_to_file(JobKey key) const {
     const Watch* watch = guard_.find(key);
-    if (watch == nullptr) {
-        done(std::string());
-        return;
-    }
+    if (watch == nullptr) return nullptr;
     const Entry& entry = entries_.at(key);
-    const std::string file = entry.facts && entry.facts->script_here ? entry.facts->error_file : "";
-    const Delivery fallback = file.starts_with('/') && entry.owner_seen
-                                  ? deliver_to_file(services_, watch->job().owner, "/", file)
-                                  : nullptr;
-    ask_scheduler(services_,
-                  fill_in(entry.idle_since ? std::vector<std::string>{} : command,
-                          {{"id", entry.raw_id}, {"text", std::string(trim(text))}}),
-                  [fallback, text, done](const Result<std::string>& sent) {
-                      sent || !fallback ? done(sent) : fallback(text, done);
+    if (!entry.facts || !entry.facts->script_here || !entry.facts->error_file.starts_with('/'))
+        return nullptr;
+    // The path is the user's choice, so never as root for want of knowing better.
+    if (!entry.owner_seen && !entry.facts->owner) return nullptr;
+    return deliver_to_file(services_, watch->job().owner, "/", entry.facts->error_file);
+}
+
+/// Through the scheduler, which also reaches a terminal. If it is down, or the job is ending, straight into
+/// the job's file, which we may have learned of only in the meantime.
+void ForeignJobs::deliver(JobKey key, const std::string& text, const Children::Done& done) {
+    const auto entry = entries_.find(key);
+    const bool running = entry != entries_.end() && !entry->second.idle_since;
+    const auto command = running ? fill_in(entry->second.layout.notify,
+                                           {{"id", entry->second.raw_id}, {"text", std::string(trim(text))}})
+                                 : std::vector<std::string>{};
+    ask_scheduler(services_, command,
+                  [this, key, text, done, known = way_to_file(key)](const Result<std::string>& sent) {
+                      const Delivery to_file = known ? known : way_to_file(key);
+                      sent || !to_file ? done(sent) : to_file(text, done);
                   });
 }
 

@@ -55,8 +55,8 @@ private:
     void hear(JobKey key, bool at_end, const Result<JobFacts>& facts);
     void allocate(JobKey key);
     [[nodiscard]] Allocation allocation_of(const Entry& entry, const Cgroup& cgroup) const;
-    void deliver(JobKey key, const std::vector<std::string>& command, const std::string& text,
-                 const Children::Done& done);
+    [[nodiscard]] Delivery way_to_file(JobKey key) const;
+    void deliver(JobKey key, const std::string& text, const Children::Done& done);
 
     void finish(JobKey key, const Result<JobFacts>& facts);
 

@@ -40,6 +40,7 @@ void Node::TearDown() {
     if (was_started && !(daemon && daemon->running())) launch();
     if (was_started) {
         ::kill(daemon->pid(), SIGCONT);
+        if (HasFailure()) std::cerr << ctl({"status"}).out;
         for (const Json& job : query({"jobs"})) {
             if (HasFailure()) std::cerr << ctl({"report", job["job"]}).out;
             if (job["scheduler"] == "jobwarden") cancel(job["job"]);

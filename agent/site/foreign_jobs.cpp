@@ -200,11 +200,15 @@ void ForeignJobs::advance(JobKey key) {
         ask(key, entry.idle_since.has_value());
 }
 
+void ForeignJobs::learn_about_slurm() {
+    // Without hardware threads, Slurm's CPUs can only be cores.
+    slurm_.learn(machine_.cpus.size() != std::ssize(machine_.cores));
+}
+
 void ForeignJobs::ask(JobKey key, bool at_end) {
     Entry& entry = entries_.at(key);
     entry.asking = true;
-    if (entry.layout.scheduler == Scheduler::slurm)
-        slurm_.learn(machine_.cpus.size() != std::ssize(machine_.cores));
+    if (entry.layout.scheduler == Scheduler::slurm) learn_about_slurm();
     const std::string node = guard_.find(key)->job().node;
     ask_scheduler(services_,
                   fill_in(at_end ? entry.layout.final_query : entry.layout.query,
@@ -228,6 +232,10 @@ void ForeignJobs::hear(JobKey key, bool at_end, const Result<JobFacts>& facts) {
         entry.facts = *facts;
         entry.asked = entry.failures = 0;
         if (!entry.owner_seen && facts->owner) set_owner(key, *facts->owner);
+        if (entry.layout.scheduler == Scheduler::slurm && facts->nodes.find('[') == std::string::npos) {
+            slurm_.learn_name(facts->nodes);  // a job of one node names it
+            learn_about_slurm();
+        }
         allocate(key);
     }
     if (!at_end || !entry.idle_since) return;
@@ -280,6 +288,7 @@ void ForeignJobs::allocate(JobKey key) {
             job.allocation.memory = found.memory;
             job.allocation.kernel_limits_memory = found.kernel_limits_memory;
         }
+        if (job.scheduler == Scheduler::slurm) job.node = slurm_.node_name();
         job.request.cpus = job.allocation.cpus;
         job.request.memory = job.allocation.memory;
         if (!directories.empty()) job.custody->cgroups = directories;

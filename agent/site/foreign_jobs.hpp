@@ -51,6 +51,7 @@ private:
     void attach(JobKey key, const Sighting& sighting);
     void set_owner(JobKey key, const Owner& owner);
     void advance(JobKey key);
+    void learn_about_slurm();
     void ask(JobKey key, bool at_end);
     void hear(JobKey key, bool at_end, const Result<JobFacts>& facts);
     void allocate(JobKey key);

@@ -30,7 +30,9 @@ std::string SlurmLink::node_name() const {
 }
 
 void SlurmLink::learn_name(const std::string& name) {
-    if (is_plain_name(name)) learned_name_ = name;
+    if (!is_plain_name(name) || !services_.settings.agent.node_name.empty() || name == node_name()) return;
+    learned_name_ = name;
+    asked_.reset();
 }
 
 void SlurmLink::with_node(const std::function<void(const Result<SlurmNode>&)>& done) {

@@ -16,8 +16,7 @@ class SlurmLink {
 public:
     explicit SlurmLink(Services& services) : services_(services) {}
 
-    /// Slurm's name for this node: the one in the settings, else the one in its cgroups' paths, else the
-    /// host's.
+    /// Slurm's name for this node: the one in the settings, else one that a job has shown, else the host's.
     [[nodiscard]] std::string node_name() const;
     void learn_name(const std::string& name);
 

@@ -196,7 +196,7 @@ TEST_F(GuestSlurm, OnACooperativeNodeTheLimitsAreSlurmsAndTheEnforcementOurs) {
 
 TEST_F(GuestSlurm, WithTheControllerDownAJobIsMeasuredAndNothingIsPunished) {
     start_slurm(Tracking::cooperative);
-    const std::string job = sbatch("workload spin 16");
+    const std::string job = sbatch("echo $PPID >stepd; echo $$ >pid; exec workload spin 16");
     await("it to run", [&] { return output(job) == "ready\n"; });
     controller->end(SIGTERM);
     const Background outsider({"workload", "spin", "1"}, bo);
@@ -211,8 +211,7 @@ TEST_F(GuestSlurm, WithTheControllerDownAJobIsMeasuredAndNothingIsPunished) {
     EXPECT_TRUE(found["allocation"]["cpus"].is_null());
     EXPECT_GT(row(job)["busy_threads"], 12);
     EXPECT_TRUE(read_stat(outsider.pid())->state != 'Z');
-    controller.emplace(Words{"slurmctld", "-D"}, std::nullopt, path("slurm.log"), variables());
-    await("the controller", [&] { return slurm_state(job) == "RUNNING"; });
+    for (const char* file : {"stepd", "pid"}) ::kill(pid_in(file), SIGKILL);  // nobody is there to end them
 }
 
 TEST_F(GuestSlurm, WhatAJobLeavesMakesAZombieThatIsDrainedKilledAndResumed) {

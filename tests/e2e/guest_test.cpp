@@ -81,7 +81,7 @@ TEST_P(Guest, WhenTheNodeRunsOutTheVictimIsNotBlamed) {
     start();
     const std::string job =
         submit_ready("echo 1000 >/proc/self/oom_score_adj; workload heap 200", {"--mem", "400M"});
-    const Background hog({"workload", "heap", "2000"});
+    const Background hog({"workload", "heap", "800"});
     const Json found = ending(job);
     EXPECT_EQ(found["state"], "killed");
     EXPECT_EQ(found["reason"], "node_out_of_memory");

@@ -155,8 +155,8 @@ protected:
     Mode mode = ebpf;
     CpuSet cpus;
     std::string directory;
-    Duration beat;  // the ladder warns after 1, throttles after 2, kills after 3
-    Words prefix;   // of the daemon's command
+    Duration beat{};  // the ladder warns after 1, throttles after 2, kills after 3
+    Words prefix;     // of the daemon's command
     Words more_variables;
     std::optional<Background> daemon;
 };

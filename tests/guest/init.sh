@@ -29,6 +29,8 @@ else
         mkdir "$cgroups/$controllers"
         mount -t cgroup -o "$controllers" cgroup "$cgroups/$controllers"
     done
+    mkdir $cgroups/systemd
+    mount -t cgroup -o none,name=systemd cgroup $cgroups/systemd
     ln -s cpu,cpuacct $cgroups/cpu
     ln -s cpu,cpuacct $cgroups/cpuacct
 fi

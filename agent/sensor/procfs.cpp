@@ -89,8 +89,8 @@ public:
 
 private:
     struct Member {
-        ProcessId id;
-        JobKey job;
+        ProcessId id{};
+        JobKey job{};
         Role role = Role::member;
         bool swept = false;
     };

@@ -107,8 +107,8 @@ void Logins::throttle(User& user, const CpuSet& online) {
     }
     for (const Restraint& restraint : restraints) {
         auto imposed = Throttle::impose(services_.helper, user.enclosure, restraint);
-        if (imposed) user.throttles.push_back(*std::move(imposed));
         if (!imposed) log(Level::error, "cannot throttle a login: " + imposed.error().message());
+        if (imposed) user.throttles.push_back(*std::move(imposed));
     }
     user.throttled_until = now() + policy.throttle_for;
 }

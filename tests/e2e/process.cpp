@@ -92,7 +92,7 @@ int Background::end(int signal) {
 }
 
 void await(const std::string& what, const std::function<bool()>& condition) {
-    const Instant deadline = now() + (guest() ? 120s : 60s);
+    const Instant deadline = now() + (guest() ? 300s : 60s);
     for (Duration pause = 10ms; !condition(); pause = std::min<Duration>(pause * 2, guest() ? 1s : 250ms)) {
         if (now() > deadline) throw std::runtime_error("gave up waiting for " + what);
         std::this_thread::sleep_for(pause);

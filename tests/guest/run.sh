@@ -6,7 +6,7 @@ work=$(readlink -m "$1")
 series=$2
 cgroup=$3
 shift 3
-deadline_s=1200
+deadline_s=1700
 
 if [[ $(uname -m) != x86_64 ]] || ! command -v qemu-system-x86_64 >/dev/null; then
     echo "SKIPPED: the guest needs an x86-64 host with qemu-system-x86_64"

@@ -1,1 +1,2 @@
-jobwarden_layer(exporter SOURCES prometheus/exporter.cpp USES model LINKS PkgConfig::prometheus-cpp-pull)
+jobwarden_layer(exporter SOURCES prometheus/exporter.cpp prometheus/metrics.cpp prometheus/snapshot.cpp
+                USES model topology LINKS PkgConfig::prometheus-cpp-pull)

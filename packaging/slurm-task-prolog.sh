@@ -1,6 +1,6 @@
 #!/bin/sh
 # An optional TaskProlog for Slurm. It starts each task with its thread variables set to its CPUs, unless the
-# user has set them. In slurm.conf: TaskProlog=/usr/local/share/jobwarden/slurm-task-prolog.sh
+# user has set them. In slurm.conf: TaskProlog=/usr/share/jobwarden/slurm-task-prolog.sh
 #
 # OPENBLAS_NUM_THREADS and MKL_NUM_THREADS stay unset: they would override a script's own OMP_NUM_THREADS.
 cpus=${SLURM_CPUS_PER_TASK:-1}

@@ -40,10 +40,7 @@ Result<Job> Batch::submit(const Owner& owner, Request request, const Launch& lau
             .owner = owner,
             .request = std::move(request),
             .submitted = wall_now()};
-    if (auto added = services_.store.add(job, &launch); !added) {
-        ++services_.store_errors;
-        return added.error();
-    }
+    JW_TRY(services_.note_write(services_.store.add(job, &launch)));
     queue_.enqueue(job.key, job.request);
     dispatch();
     return job;

@@ -1,9 +1,8 @@
 #include "agent/batch/launcher.hpp"
 
-#include <csignal>
-
 #include "agent/base/text.hpp"
-#include "agent/os/spawn.hpp"
+
+#include "agent/launch/remote.hpp"
 #include "agent/os/system.hpp"
 #include "agent/sched/request.hpp"
 
@@ -34,22 +33,29 @@ std::string error_path(const Job& job, const Launch& launch) {
 Result<Launcher> Launcher::create(const Settings& settings, std::string helper, std::int64_t open_files) {
     Launcher launcher(settings);
     launcher.helper_ = std::move(helper);
+    launcher.remote_ = environment_variable("JOBWARDEN_LAUNCHER").value_or("");
     launcher.open_files_ = open_files;
     launcher.boot_id_ = JW_TRY(boot_id());
     JW_TRY(make_directories(settings.agent.state_dir + "/spool", 0711));
 
     Result<std::unique_ptr<CgroupTree>> tree =
         fail("{}", settings.agent.cgroups == CgroupChoice::off ? "they are turned off" : "that takes root");
-    if (settings.agent.cgroups != CgroupChoice::off && ::geteuid() == 0)
-        tree = CgroupTree::create(tree_name(settings.agent.state_dir));
+    if (settings.agent.cgroups != CgroupChoice::off && ::geteuid() == 0) {
+        const auto hierarchies =
+            find_hierarchies(launcher.remote_.empty() ? "" : JW_TRY(delegated_cgroups(launcher.remote_)));
+        tree = hierarchies ? CgroupTree::create(*hierarchies, tree_name(settings.agent.state_dir))
+                           : hierarchies.error();
+    }
     if (tree) {
         launcher.cgroups_ = *std::move(tree);
         launcher.limitations_ = launcher.cgroups_->limitations();
     } else {
         launcher.limitations_ = {
-            fmt::format("no cgroups ({}): jobs are bound and throttled by affinity; memory is read from "
-                        "/proc, which misses spikes between ticks and files in tmpfs",
-                        tree.error().message())};
+            {Area::cgroups,
+             fmt::format("no cgroups ({}): jobs are bound and throttled by affinity; memory is read from "
+                         "/proc, which misses spikes between ticks and files in tmpfs",
+                         tree.error().message()),
+             "run the daemon as root, with agent.cgroups = \"auto\""}};
     }
     return launcher;
 }
@@ -95,20 +101,12 @@ Result<Supervised> Launcher::launch(const Job& job, const Launch& launch, const 
                     .grace = policy.kill_grace};
     Spool spool = JW_TRY(Spool::create(spool_path(job.key), plan, launch.script));
     Cgroup cgroup = JW_TRY(make_cgroup(job));
-    const Fd commands = JW_TRY(spool.listen());
+    // With a reader of our own, the FIFO opens even if the supervisor has died already.
+    const Fd reader = JW_TRY(spool.listen());
     Fd control = JW_TRY(spool.connect());
-    const Pid pid =
-        JW_TRY(spawn({.arguments = {helper_, "supervise", spool.path()}, .descriptors = {commands.get()}}));
-
-    // It is our child and not yet reaped, so the pid is still its own.
-    const auto supervisor = read_stat(pid);
-    const Result<> noted =
-        supervisor ? spool.set_root(supervisor->id) : fail("cannot read /proc/{}/stat", pid);
-    if (!noted || !supervisor) {
-        ::kill(pid, SIGKILL);
-        return noted.error();
-    }
-    return Supervised{std::move(spool), std::move(control), Enclosure(std::move(cgroup), {supervisor->id})};
+    JW_TRY(remote_.empty() ? start_supervisor(helper_, spool) : start_supervisor_through(remote_, spool));
+    const ProcessId supervisor = spool.root().value_or(ProcessId{});
+    return Supervised{std::move(spool), std::move(control), Enclosure(std::move(cgroup), {supervisor})};
 }
 
 Result<std::optional<Supervised>> Launcher::find(const Job& job) const {

@@ -40,7 +40,7 @@ public:
 
     /// "v2", "v1" or "none".
     [[nodiscard]] std::string cgroup_version() const;
-    [[nodiscard]] const std::vector<std::string>& limitations() const { return limitations_; }
+    [[nodiscard]] const std::vector<Limitation>& limitations() const { return limitations_; }
 
 private:
     explicit Launcher(const Settings& settings) : settings_(&settings) {}
@@ -49,10 +49,11 @@ private:
 
     const Settings* settings_;
     std::string helper_;
+    std::string remote_;  // the socket of jobwarden-launcher, under systemd
     std::string boot_id_;
     std::int64_t open_files_ = 0;
     std::unique_ptr<CgroupTree> cgroups_;
-    std::vector<std::string> limitations_;
+    std::vector<Limitation> limitations_;
 };
 
 /// The file that gets the job's error output, relative to its directory.

@@ -51,9 +51,9 @@ std::vector<Hierarchy> parse_hierarchies(std::string_view mountinfo, std::string
     return hierarchies;
 }
 
-Result<std::vector<Hierarchy>> find_hierarchies() {
+Result<std::vector<Hierarchy>> find_hierarchies(std::string membership) {
     const std::string mountinfo = JW_TRY(read_file("/proc/self/mountinfo"));
-    const std::string membership = JW_TRY(read_file("/proc/self/cgroup"));
+    if (membership.empty()) membership = JW_TRY(read_file("/proc/self/cgroup"));
     return parse_hierarchies(mountinfo, membership);
 }
 

@@ -20,6 +20,7 @@ struct Hierarchy {
 /// From the texts of /proc/self/mountinfo and /proc/self/cgroup.
 std::vector<Hierarchy> parse_hierarchies(std::string_view mountinfo, std::string_view membership);
 
-Result<std::vector<Hierarchy>> find_hierarchies();
+/// Those of this process, or with the cgroups of another `membership` for its own.
+Result<std::vector<Hierarchy>> find_hierarchies(std::string membership = {});
 
 }  // namespace jw

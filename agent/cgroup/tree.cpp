@@ -40,8 +40,8 @@ Result<> inherit_cpuset(const std::string& path) {
 
 }  // namespace
 
-Result<std::unique_ptr<CgroupTree>> CgroupTree::create(const std::string& name) {
-    const auto hierarchies = JW_TRY(find_hierarchies());
+Result<std::unique_ptr<CgroupTree>> CgroupTree::create(const std::vector<Hierarchy>& hierarchies,
+                                                       const std::string& name) {
     std::unique_ptr<CgroupTree> tree(new CgroupTree);
     for (const Hierarchy& hierarchy : hierarchies) {
         if (std::ranges::any_of(hierarchy.controllers, is_wanted) ||
@@ -72,8 +72,9 @@ Result<> CgroupTree::plant_v2(const Hierarchy& hierarchy, const std::string& nam
     bases_.push_back(base);
 
     // But for the root, a cgroup has either processes or controllers for its children. We move nobody else.
-    if (own.has("cgroup.type")) {
-        shared_ = trim(own.read("cgroup.procs").value_or("")) != std::to_string(::getpid());
+    const std::string members = own.read("cgroup.procs").value_or("");
+    if (own.has("cgroup.type") && !members.empty()) {
+        shared_ = trim(members) != std::to_string(::getpid());
         if (shared_) return {};
         JW_TRY(make_directories(base + "/agent", 0755));
         JW_TRY(write_to(base + "/agent", "cgroup.procs", "0"));
@@ -102,19 +103,22 @@ CgroupTree::~CgroupTree() {
     for (const std::string& base : bases_) ::rmdir(base.c_str());
 }
 
-std::vector<std::string> CgroupTree::limitations() const {
-    std::vector<std::string> lines;
+std::vector<Limitation> CgroupTree::limitations() const {
+    std::vector<Limitation> all;
     if (shared_) {
-        lines.emplace_back(
-            "the daemon shares its cgroup with other processes, so jobs get no controllers; start it in one "
-            "of "
-            "its own, as with `systemd-run --scope -p Delegate=yes jobwarden`");
+        all.push_back({Area::cgroups,
+                       "the daemon shares its cgroup with other processes, so jobs get no controllers",
+                       "start it in one of its own: sudo systemctl start jobwarden"});
     }
     for (const Controller& controller : wanted) {
         if (has(controller.name) || controller.without.empty()) continue;
-        lines.push_back(fmt::format("no {} controller: {}", controller.name, controller.without));
+        all.push_back(
+            {Area::cgroups, fmt::format("no {} controller: {}", controller.name, controller.without),
+             shared_
+                 ? ""
+                 : fmt::format("boot with cgroup_enable={}, or delegate it to the daemon", controller.name)});
     }
-    return lines;
+    return all;
 }
 
 std::vector<std::string> CgroupTree::paths_of(const std::string& name) const {

@@ -6,14 +6,16 @@
 
 #include "agent/cgroup/cgroup.hpp"
 #include "agent/cgroup/mounts.hpp"
+#include "agent/model/limitation.hpp"
 
 namespace jw {
 
-/// The daemon's own subtree, beneath the cgroup that it was started in. It holds the jobs' cgroups, and is
-/// removed with the daemon unless jobs live on in it.
+/// The daemon's own subtree, beneath the cgroup that it was started in or one delegated to it. It holds the
+/// jobs' cgroups, and is removed with the daemon unless jobs live on in it.
 class CgroupTree {
 public:
-    static Result<std::unique_ptr<CgroupTree>> create(const std::string& name);
+    static Result<std::unique_ptr<CgroupTree>> create(const std::vector<Hierarchy>& hierarchies,
+                                                      const std::string& name);
     ~CgroupTree();
     CgroupTree(const CgroupTree&) = delete;
     CgroupTree& operator=(const CgroupTree&) = delete;
@@ -23,7 +25,7 @@ public:
     [[nodiscard]] bool has(std::string_view controller) const { return contains(controllers_, controller); }
 
     /// What jobs will have to do without.
-    [[nodiscard]] std::vector<std::string> limitations() const;
+    [[nodiscard]] std::vector<Limitation> limitations() const;
 
     /// The directories that make() creates for `name`.
     [[nodiscard]] std::vector<std::string> paths_of(const std::string& name) const;

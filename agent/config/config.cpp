@@ -1,6 +1,7 @@
 #include "agent/config/config.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "agent/config/policy.hpp"
 #include "agent/os/files.hpp"
@@ -86,6 +87,13 @@ void read_recorder(Section section, RecorderSettings& recorder) {
     if (section.read("max_size", recorder.max_size) && recorder.max_size < mib(1)) {
         section.refuse("max_size", fail("must be at least 1M"));
     }
+    section.finish();
+}
+
+void read_metrics(Section section, MetricsSettings& metrics) {
+    section.read("per_job", metrics.per_job);
+    section.read("max_jobs", metrics.max_jobs, 1, 100'000);
+    section.read("linger", metrics.linger, 0s, 1h);
     section.finish();
 }
 
@@ -184,6 +192,7 @@ Result<LoadedSettings> parse_settings(std::string_view text, const std::string& 
     read_policies(root.table("policy"), settings);
     read_notify(root.table("notify"), settings.notify);
     read_recorder(root.table("recorder"), settings.recorder);
+    read_metrics(root.table("metrics"), settings.metrics);
     add_named_tables(root, settings);
     root.finish();
     Section shipped(&builtin, "", diagnostics);
@@ -198,6 +207,8 @@ Result<LoadedSettings> load_settings(const std::string& path) {
     const auto text = read_file(file, mib(1).count);
     if (!text && !(path.empty() && text.error().code == ENOENT)) return text.error();
     LoadedSettings loaded = JW_TRY(parse_settings(text ? *text : "", printable(file)));
+    std::error_code ignored;
+    if (text) loaded.settings.file = std::filesystem::absolute(file, ignored);
     AgentSettings& agent = loaded.settings.agent;
     if (agent.socket.empty()) agent.socket = default_socket(uid);
     if (agent.state_dir.empty()) agent.state_dir = default_state_dir(uid);

@@ -1,5 +1,7 @@
 #include "agent/ctl/command.hpp"
 
+#include <unistd.h>
+
 #include <boost/program_options.hpp>
 #include <sstream>
 
@@ -86,6 +88,11 @@ std::string help_for(const Subcommand& command) {
          << command.summary << ".\n\n"
          << describe(command);
     return text.str();
+}
+
+Palette terminal_palette() {
+    return {::isatty(STDOUT_FILENO) != 0 && !environment_variable("NO_COLOR") &&
+            environment_variable("TERM").value_or("dumb") != "dumb"};
 }
 
 Charset terminal_charset() {

@@ -32,6 +32,18 @@ struct Invocation {
 Error usage_error(const Error& error);
 bool is_usage_error(const Error& error);
 
+/// What a command prints, and its exit status.
+struct Output {
+    std::string text{};
+    int status = 0;
+};
+
+/// For a command that has only text to return.
+template <Result<std::string> (*command)(const Invocation&)>
+Result<Output> printing(const Invocation& given) {
+    return Output{JW_TRY(command(given))};
+}
+
 struct Subcommand {
     static constexpr std::size_t many = static_cast<std::size_t>(-1);
 
@@ -43,8 +55,7 @@ struct Subcommand {
     std::vector<Option> options{};
     bool operands_end_options = false;  // what follows the first operand belongs to it
 
-    /// Returns what to print.
-    Result<std::string> (*run)(const Invocation&) = nullptr;
+    Result<Output> (*run)(const Invocation&) = nullptr;
 };
 
 Result<Invocation> parse(const Subcommand& command, const std::vector<std::string>& arguments);
@@ -53,6 +64,11 @@ std::string help_for(const Subcommand& command);
 /// By the locale.
 Charset terminal_charset();
 
+/// Colour is for terminals, and not under NO_COLOR.
+Palette terminal_palette();
+
+Subcommand doctor_command();
+Subcommand top_command();
 Subcommand submit_command();
 Subcommand replay_command();
 std::vector<Subcommand> query_commands();

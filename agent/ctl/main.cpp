@@ -13,7 +13,7 @@ namespace {
 std::vector<Subcommand> all_commands() {
     std::vector<Subcommand> commands = query_commands();
     commands.insert(commands.begin(), submit_command());
-    commands.push_back(replay_command());
+    commands.insert(commands.end(), {top_command(), doctor_command(), replay_command()});
     return commands;
 }
 
@@ -33,23 +33,23 @@ Error unknown_command(const std::string& word, const std::vector<Subcommand>& co
         fail("there is no command {}", quote(word)).with_hint(meant ? "did you mean " + *meant + "?" : ""));
 }
 
-Result<std::string> run(std::vector<std::string> arguments) {
+Result<Output> run(std::vector<std::string> arguments) {
     const std::vector<Subcommand> commands = all_commands();
     // Options that every command takes may come before it.
     std::size_t at = 0;
     while (at < arguments.size() && arguments[at].starts_with('-'))
         at += arguments[at] == "--socket" ? 2U : 1U;
     if (at >= arguments.size() || arguments[at] == "help") {
-        if (contains(arguments, "--version")) return std::string("agentctl " JOBWARDEN_VERSION "\n");
+        if (contains(arguments, "--version")) return Output{"agentctl " JOBWARDEN_VERSION "\n"};
         if (contains(arguments, "--help") || contains(arguments, "-h") || contains(arguments, "help"))
-            return overview(commands);
+            return Output{overview(commands)};
         return usage_error(fail("no command was given"));
     }
     const auto command = std::ranges::find(commands, arguments[at], &Subcommand::name);
     if (command == commands.end()) return unknown_command(arguments[at], commands);
     arguments.erase(arguments.begin() + static_cast<std::ptrdiff_t>(at));
     const Invocation invocation = JW_TRY(parse(*command, arguments));
-    return invocation.has("help") ? help_for(*command) : command->run(invocation);
+    return invocation.has("help") ? Output{help_for(*command)} : command->run(invocation);
 }
 
 }  // namespace
@@ -60,8 +60,8 @@ int main(int argc, char** argv) {
     static_cast<void>(std::setlocale(LC_CTYPE, ""));  // NOLINT(concurrency-mt-unsafe): there is one thread
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     const auto output = jw::run({argv + 1, argv + argc});
-    const auto printed = output ? jw::write_all(STDOUT_FILENO, "the output", *output) : output.error();
-    if (printed || printed.error().code == EPIPE) return 0;
+    const auto printed = output ? jw::write_all(STDOUT_FILENO, "the output", output->text) : output.error();
+    if (output && (printed || printed.error().code == EPIPE)) return output->status;
     std::cerr << "agentctl: " << printed.error().message() << "\n";
     return jw::is_usage_error(printed.error()) ? 2 : 1;
 }

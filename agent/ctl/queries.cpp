@@ -6,6 +6,7 @@
 #include "agent/ctl/picture.hpp"
 #include "agent/ctl/table.hpp"
 #include "agent/explain/outsiders.hpp"
+#include "agent/explain/screen.hpp"
 #include "agent/os/system.hpp"
 #include "agent/wire/views.hpp"
 
@@ -16,19 +17,6 @@ template <typename T>
 Result<T> expect(std::optional<T> part) {
     if (!part) return fail("the daemon's answer is incomplete");
     return *std::move(part);
-}
-
-std::string note_on(const JobSummary& job) {
-    std::vector<std::string> notes;
-    if (job.throttled) notes.emplace_back("throttled");
-    if (job.reason && job.reason != Reason::none && job.reason != Reason::cancelled)
-        notes.emplace_back(name_of(*job.reason));
-    for (const Finding finding : job.findings) {
-        const bool said = contains(notes, name_of(finding)) ||
-                          (finding == Finding::memory_overuse && job.reason == Reason::memory_limit);
-        if (!said) notes.emplace_back(name_of(finding));
-    }
-    return join(notes, ",");
 }
 
 std::string jobs_table(const std::vector<JobSummary>& jobs) {
@@ -112,7 +100,8 @@ Result<std::string> status(const Invocation& given) {
     if (!node.discovery_problem.empty()) text += wrap(node.discovery_problem, "Unknown    ");
     if (node.unpublished > 0) text += fmt::format("Verdicts   {} not yet published\n", node.unpublished);
     if (node.lost_events > 0) text += fmt::format("Lost       {} events of the sensor\n", node.lost_events);
-    for (const std::string& limitation : node.limitations) text += wrap(limitation, "Limited    ");
+    if (!node.store_problem.empty()) text += wrap(node.store_problem, "Store      ");
+    for (const Limitation& limitation : node.limitations) text += wrap(limitation.text, "Limited    ");
     return text;
 }
 
@@ -145,44 +134,45 @@ Result<std::string> why_throttled(const Invocation& given) {
 }  // namespace
 
 std::vector<Subcommand> query_commands() {
-    return {
-        {.name = "jobs",
-         .summary = "List running and waiting jobs",
-         .options = {{"all,a", nullptr, "ended jobs too"}},
-         .run = jobs},
-        {.name = "wait",
-         .operands = "JOB...",
-         .summary = "Return when these jobs have ended",
-         .least_operands = 1,
-         .most_operands = Subcommand::many,
-         .run = wait},
-        {.name = "cancel",
-         .operands = "JOB...",
-         .summary = "End jobs, or take them off the queue",
-         .least_operands = 1,
-         .most_operands = Subcommand::many,
-         .run = cancel},
-        {.name = "why-killed",
-         .operands = "JOB",
-         .summary = "Explain what happened to a job, and what to change",
-         .least_operands = 1,
-         .most_operands = 1,
-         .options = lookup_options(),
-         .run = show_job<verdict_json, why_killed_page>},
-        {.name = "report",
-         .operands = "JOB",
-         .summary = "Show what a job has used, and what to ask for next time",
-         .least_operands = 1,
-         .most_operands = 1,
-         .options = lookup_options(),
-         .run = show_job<report_json, report_page>},
-        {.name = "why-throttled",
-         .summary = "Explain a warning or a throttle on a login node",
-         .run = why_throttled},
-        {.name = "status", .summary = "Show the node's state, and what does not work on it", .run = status},
-        {.name = "topology",
-         .summary = "Draw the node's cores, with the jobs that hold them",
-         .run = topology}};
+    return {{.name = "jobs",
+             .summary = "List running and waiting jobs",
+             .options = {{"all,a", nullptr, "ended jobs too"}},
+             .run = printing<jobs>},
+            {.name = "wait",
+             .operands = "JOB...",
+             .summary = "Return when these jobs have ended",
+             .least_operands = 1,
+             .most_operands = Subcommand::many,
+             .run = printing<wait>},
+            {.name = "cancel",
+             .operands = "JOB...",
+             .summary = "End jobs, or take them off the queue",
+             .least_operands = 1,
+             .most_operands = Subcommand::many,
+             .run = printing<cancel>},
+            {.name = "why-killed",
+             .operands = "JOB",
+             .summary = "Explain what happened to a job, and what to change",
+             .least_operands = 1,
+             .most_operands = 1,
+             .options = lookup_options(),
+             .run = printing<show_job<verdict_json, why_killed_page>>},
+            {.name = "report",
+             .operands = "JOB",
+             .summary = "Show what a job has used, and what to ask for next time",
+             .least_operands = 1,
+             .most_operands = 1,
+             .options = lookup_options(),
+             .run = printing<show_job<report_json, report_page>>},
+            {.name = "why-throttled",
+             .summary = "Explain a warning or a throttle on a login node",
+             .run = printing<why_throttled>},
+            {.name = "status",
+             .summary = "Show the node's state, and what does not work on it",
+             .run = printing<status>},
+            {.name = "topology",
+             .summary = "Draw the node's cores, with the jobs that hold them",
+             .run = printing<topology>}};
 }
 
 }  // namespace jw

@@ -82,7 +82,7 @@ Subcommand replay_command() {
             .options = {{"config", "FILE", "the settings to try"},
                         {"since", "AGE", "only the last so long, such as 7d"},
                         {"recording", "FILE", "a recording.db; default: the daemon's"}},
-            .run = replay};
+            .run = printing<replay>};
 }
 
 }  // namespace jw

@@ -104,7 +104,7 @@ Subcommand submit_command() {
                         {"wrap", "COMMAND", "run this with sh, in place of a script"},
                         {"parsable", nullptr, "print the job's id alone"}},
             .operands_end_options = true,
-            .run = submit};
+            .run = printing<submit>};
 }
 
 }  // namespace jw

@@ -141,9 +141,9 @@ Result<Reply> Api::list(const Call& call, const Owner& caller) {
 }
 
 Result<Reply> Api::topology(const Owner& caller) {
-    Reply reply{.topology = daemon_.batch().queue().topology()};
+    Reply reply{.status = daemon_.status(), .topology = daemon_.batch().queue().topology()};
     for (const auto& [key, watch] : daemon_.guard().watches())
-        reply.jobs.push_back(summarise(watch.job(), may_see(caller, watch.job())));
+        reply.jobs.push_back(watch.summary(may_see(caller, watch.job())));
     return reply;
 }
 

@@ -64,14 +64,16 @@ Result<> Daemon::assemble(std::int64_t open_files) {
     guard_ = JW_TRY(Guard::create(services_, cpus));
     limitations_ = guard_->limitations();
     limitations_.insert(limitations_.end(), launcher.limitations().begin(), launcher.limitations().end());
+    lasting_.topology = std::make_shared<const Topology>(topology);
     batch_ = std::make_unique<Batch>(services_, *guard_, std::move(topology), std::move(launcher));
     publisher_ = std::make_unique<Publisher>(services_);
-    services_.on_saved = [this](const Job& job) { publisher_->offer(job); };
+    services_.on_saved = [this](const Job& job) { on_saved(job); };
     if (::geteuid() == 0)
         site_ = std::make_unique<Site>(services_, *guard_, JW_TRY(discover_whole_machine()));
     if (!site_)
-        limitations_.emplace_back(
-            "other schedulers' jobs, strays and logins are not watched: that takes root");
+        limitations_.push_back({Area::discovery,
+                                "other schedulers' jobs, strays and logins are not watched: that takes root",
+                                "run the daemon as root: sudo systemctl start jobwarden"});
     return start_exporter();
 }
 
@@ -81,7 +83,9 @@ Result<> Daemon::start_exporter() {
     if (listen == "") return {};
     auto exporter = Exporter::start(listen.value_or(default_listen));
     if (!exporter && listen) return exporter.error();
-    if (!exporter) limitations_.push_back(exporter.error().message());
+    if (!exporter)
+        limitations_.push_back(
+            {Area::metrics, exporter.error().message(), "see who has the port: sudo ss -ltnp sport = 9820"});
     exporter_ = std::move(exporter).value_or(nullptr);
     return {};
 }
@@ -102,7 +106,7 @@ Result<> Daemon::serve() {
     if (site_) JW_TRY(site_->jobs.recover());
     tick();
 
-    for (const std::string& limitation : limitations_) log(Level::warning, limitation);
+    for (const Limitation& limitation : limitations_) log(Level::warning, limitation.text);
     const NodeStatus node = status();
     log(Level::info,
         fmt::format("jobwarden {} is ready on {}: {} CPUs, sensor {}, cgroups {}", node.version,
@@ -123,35 +127,48 @@ void Daemon::tick() {
     if (site_) site_->tick(online);
     publisher_->tick();
     if (last_housekeeping_ == Instant{} || began - last_housekeeping_ >= housekeeping_every) keep_house();
-    tick_time_ = now() - began;
-    publish();
+    if (last_busy_ == Instant{} || state() != NodeState::idle) last_busy_ = now();
+    publish(now() - began);
 }
 
 void Daemon::keep_house() {
     last_housekeeping_ = now();
-    if (!services_.store.forget_before(wall_now() - services_.settings.agent.keep_jobs))
-        ++services_.store_errors;
+    // With nothing to forget nothing is written, so only a failure tells anything.
+    if (auto pruned = services_.store.forget_before(wall_now() - services_.settings.agent.keep_jobs); !pruned)
+        best_effort(services_.note_write(pruned));
+    lasting_.store_size = services_.store.size().value_or({});
     guard_->recorder().trim();
 }
 
-void Daemon::publish() {
+void Daemon::on_saved(const Job& job) {
+    publisher_->offer(job);
+    if (!job.has_ended()) return;
+    ++lasting_.endings[{job.state, job.reason}];
+    if (exporter_ && job.started) exporter_->retire(JobReadings::of(job, summarise(job, true)));
+}
+
+void Daemon::publish(Duration tick_time) {
     if (!exporter_) return;
-    Snapshot snapshot{.node = status(),
+    Snapshot snapshot{.settings = services_.settings.metrics,
+                      .node = status(),
+                      .topology = lasting_.topology,
                       .actions = services_.actions,
-                      .tick_time = tick_time_,
-                      .store_errors = services_.store_errors};
-    for (const auto& [key, watch] : guard_->watches()) {
-        const Job& job = watch.job();
-        snapshot.jobs.push_back(
-            {summarise(job, true), job.usage.cpu_time, job.usage.demand_time, job.allocation.memory});
-    }
+                      .endings = lasting_.endings,
+                      .idle_for = state() == NodeState::idle ? now() - last_busy_ : 0s,
+                      .tick_time = tick_time,
+                      .store_errors = services_.store_errors,
+                      .store_size = lasting_.store_size};
+    snapshot.jobs.reserve(guard_->watches().size());
+    for (const auto& [key, watch] : guard_->watches())
+        snapshot.jobs.push_back(JobReadings::of(watch.job(), watch.summary(true)));
     exporter_->publish(std::move(snapshot));
 }
 
 void Daemon::reload() {
     auto loaded = load_settings(settings_path_);
+    settings_problem_ = loaded ? "" : loaded.error().message();
     if (!loaded) {
-        log(Level::error, "keeping the old settings: " + loaded.error().message());
+        log(Level::error, "keeping the old settings: " + settings_problem_);
         return;
     }
     for (const std::string& key : keep_fixed_settings(services_.settings, loaded->settings)) {
@@ -187,6 +204,7 @@ std::vector<LoginCase> Daemon::login_cases() const {
 }
 
 NodeStatus Daemon::status() const {
+    const Settings& settings = services_.settings;
     const Queue& queue = batch_->queue();
     int foreign_cpus = 0;
     for (const auto& [key, watch] : guard_->watches()) {
@@ -208,7 +226,17 @@ NodeStatus Daemon::status() const {
             .strays = site_ ? site_->strays.list() : std::vector<Stray>{},
             .discovery_problem = site_ ? site_->discovery.problem() : "",
             .unpublished = publisher_->backlog(),
-            .limitations = limitations_};
+            .limitations = limitations_,
+            .sensor_degraded = guard_->sensor().degraded || guard_->is_blind(),
+            .schedulers = site_ ? std::vector(site_->discovery.seen().begin(), site_->discovery.seen().end())
+                                : std::vector<std::string>{},
+            .stance = {settings.policy.threads.action, settings.policy.memory.action, settings.strays.action,
+                       settings.logins.enabled() ? settings.logins.action : Rung::observe},
+            .settings_file = settings.file,
+            .settings_problem = settings_problem_,
+            .state_dir = settings.agent.state_dir,
+            .store_problem = services_.store_problem,
+            .verdict_dir = settings.agent.verdict_dir};
 }
 
 }  // namespace jw

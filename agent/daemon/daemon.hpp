@@ -34,7 +34,8 @@ private:
     [[nodiscard]] NodeState state() const;
     void tick();
     void keep_house();
-    void publish();
+    void publish(Duration tick_time);
+    void on_saved(const Job& job);
     void reload();
 
     Services services_;
@@ -44,11 +45,13 @@ private:
     std::unique_ptr<Site> site_;  // none without root
     std::unique_ptr<Publisher> publisher_;
     std::unique_ptr<Exporter> exporter_;
-    std::vector<std::string> limitations_;
+    std::vector<Limitation> limitations_;
+    std::string settings_problem_;
+    Snapshot lasting_;  // the part of a snapshot that does not change with each tick
 
     Loop::Subscription next_tick_;
     Instant last_housekeeping_{};
-    Duration tick_time_{};
+    Instant last_busy_{};
 };
 
 /// The topology that the scheduler hands out.

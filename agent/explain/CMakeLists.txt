@@ -1,2 +1,2 @@
-jobwarden_layer(explain SOURCES account.cpp advice.cpp layout.cpp mail.cpp outsiders.cpp pages.cpp request.cpp runtimes.cpp story.cpp
-                USES policy)
+jobwarden_layer(explain SOURCES account.cpp advice.cpp diagnosis.cpp layout.cpp screen.cpp mail.cpp outsiders.cpp pages.cpp request.cpp runtimes.cpp story.cpp
+                USES topology policy)

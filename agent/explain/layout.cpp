@@ -7,6 +7,12 @@
 
 namespace jw {
 
+std::string Palette::paint(Tone tone, std::string_view text) const {
+    constexpr std::array codes{"", "1", "1;37;41", "32", "33", "94", "35", "36"};
+    if (!colour || tone == Tone::plain) return std::string(text);
+    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(tone)), text);
+}
+
 std::string wrap(std::string_view text, std::string_view lead) {
     constexpr std::size_t width = 79;
     std::string lines;

@@ -12,6 +12,14 @@ namespace jw {
 
 enum class Charset { ascii, unicode };
 
+enum class Tone { plain, bold, alarm, green, yellow, blue, magenta, cyan };
+
+struct Palette {
+    bool colour = false;
+
+    [[nodiscard]] std::string paint(Tone tone, std::string_view text) const;
+};
+
 /// Breaks `text` into lines. The first starts with `lead`, and the others with as many spaces.
 std::string wrap(std::string_view text, std::string_view lead = "");
 

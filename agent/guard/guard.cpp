@@ -29,10 +29,11 @@ Result<std::unique_ptr<Guard>> Guard::create(Services& services, const CpuSet& c
     return guard;
 }
 
-std::vector<std::string> Guard::limitations() const {
-    std::vector<std::string> all = sensor_->limitations;
+std::vector<Limitation> Guard::limitations() const {
+    std::vector<Limitation> all = sensor_->limitations;
     if (!kernel_log_ && sensor_->kind() == SensorKind::procfs) {
-        all.push_back("OOM victims cannot be named: " + kernel_log_.error().message());
+        all.push_back({Area::sensor, "OOM victims cannot be named: " + kernel_log_.error().message(),
+                       "sudo sysctl kernel.dmesg_restrict=0"});
     }
     return all;
 }

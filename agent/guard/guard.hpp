@@ -41,7 +41,7 @@ public:
     [[nodiscard]] bool measured() const { return measured_; }
 
     [[nodiscard]] bool is_blind() const { return blind_; }
-    [[nodiscard]] std::vector<std::string> limitations() const;
+    [[nodiscard]] std::vector<Limitation> limitations() const;
     Notifier& notifier() { return notifier_; }
     Recorder& recorder() { return recorder_; }
 

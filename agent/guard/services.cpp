@@ -10,15 +10,20 @@ std::string Services::node_name() const {
 }
 
 Result<> Services::save(const Job& job) {
-    auto saved = store.save(job);
-    if (saved && on_saved) on_saved(job);
-    if (saved) return saved;
+    JW_TRY(note_write(store.save(job)));
+    if (on_saved) on_saved(job);
+    return {};
+}
+
+Result<> Services::note_write(Result<> outcome) {
+    store_problem = outcome ? "" : outcome.error().message();
+    if (outcome) return outcome;
     ++store_errors;
     if (last_store_complaint == Instant{} || now() - last_store_complaint > 1min) {
         last_store_complaint = now();
-        log(Level::error, saved.error().message(), job.id);
+        log(Level::error, store_problem);
     }
-    return saved;
+    return outcome;
 }
 
 }  // namespace jw

@@ -23,6 +23,7 @@ struct Services {
 
     std::map<std::pair<Rung, Reason>, std::uint64_t> actions{};
     std::uint64_t store_errors = 0;
+    std::string store_problem{};  // why the last write failed
     Instant last_store_complaint{};
 
     /// Called with each job that has been saved.
@@ -32,6 +33,9 @@ struct Services {
 
     /// Saves a job. A failure is counted and logged, so callers need only decide what it stops.
     Result<> save(const Job& job);
+
+    /// Does the same for the outcome of any other write.
+    Result<> note_write(Result<> outcome);
 };
 
 }  // namespace jw

@@ -48,6 +48,12 @@ Watch::Watch(Ward ward, Services& services, Notifier& notifier)
     if (job_.stop) signal_stop();
 }
 
+JobSummary Watch::summary(bool with_details) const {
+    JobSummary row = summarise(job_, with_details);
+    row.oversubscribing = with_details && oversubscribing_;
+    return row;
+}
+
 Footing Watch::footing(const CpuSet& node) const {
     const Allocation& allocation = job_.allocation;
     return {allocation.cpus, allocation.bound ? allocation.cpuset & node : node, cpu_throttle_ != nullptr};
@@ -143,6 +149,7 @@ void Watch::note_findings(const Decision& decision, std::vector<Crowder> crowder
         job_.set(finding, true);
         kept = now_seen;
     };
+    oversubscribing_ = decision.oversubscription.has_value();
     Evidence& evidence = job_.evidence;
     found(Finding::thread_oversubscription, decision.oversubscription, evidence.oversubscription);
     found(Finding::starved, decision.starvation, evidence.starvation);

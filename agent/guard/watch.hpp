@@ -9,6 +9,7 @@
 #include "agent/guard/throttle.hpp"
 #include "agent/launch/spool.hpp"
 #include "agent/measure/coroner.hpp"
+#include "agent/model/status.hpp"
 #include "agent/policy/judge.hpp"
 
 namespace jw {
@@ -37,6 +38,8 @@ public:
     [[nodiscard]] const Enclosure& enclosure() const { return enclosure_; }
     Enclosure& enclosure() { return enclosure_; }
     [[nodiscard]] const JobLoad& load() const { return load_; }
+
+    [[nodiscard]] JobSummary summary(bool with_details) const;
 
     /// For what another scheduler tells of its job.
     void amend(const std::function<void(Job&)>& change);
@@ -103,6 +106,7 @@ private:
     std::unique_ptr<Throttle> cpu_throttle_;
     std::unique_ptr<Throttle> memory_hold_;
     std::optional<Instant> kill_at_;
+    bool oversubscribing_ = false;
     bool complained_ = false;
     bool changed_ = false;
     Instant saved_at_;

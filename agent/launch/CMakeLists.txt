@@ -1,1 +1,1 @@
-jobwarden_layer(launch SOURCES fields.cpp spool.cpp USES os)
+jobwarden_layer(launch SOURCES fields.cpp remote.cpp spool.cpp USES proc)

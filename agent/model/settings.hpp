@@ -190,7 +190,14 @@ struct RecorderSettings {
     Bytes max_size = gib(1);
 };
 
+struct MetricsSettings {
+    bool per_job = true;
+    int max_jobs = 1000;
+    Duration linger = 30s;
+};
+
 struct Settings {
+    std::string file{};  // where they were read from; empty: nowhere
     AgentSettings agent{};
     SchedulerSettings scheduler{};
     Policy policy{};
@@ -200,6 +207,7 @@ struct Settings {
     std::vector<Layout> layouts{};
     NotifySettings notify{};
     RecorderSettings recorder{};
+    MetricsSettings metrics{};
     std::vector<Runtime> runtimes{};
 };
 

@@ -14,6 +14,7 @@ JobSummary summarise(const Job& job, bool with_details) {
     if (!with_details) return row;
     row.name = job.request.name;
     row.reason = job.reason;
+    row.memory_limit = job.request.memory;
     row.findings = job.findings;
     row.throttled = job.custody && (job.custody->cpu_throttle || job.custody->memory_hold);
     if (job.has_ended()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/model/job.hpp"
+#include "agent/model/limitation.hpp"
 
 namespace jw {
 
@@ -28,8 +29,10 @@ struct JobSummary {
     std::optional<double> busy{};
     std::optional<int> blocked{};
     std::optional<Bytes> memory{};
+    std::optional<Bytes> memory_limit{};
     std::vector<Finding> findings{};
     bool throttled = false;
+    bool oversubscribing = false;  // now, where the finding is for good
 };
 
 /// The last tick's figures for a running job, and the means and peak for an ended one.
@@ -72,6 +75,14 @@ struct LoginCase {
     bool throttled = false;  // now
 };
 
+/// The last rung of each general policy.
+struct Stance {
+    Rung threads = Rung::observe;
+    Rung memory = Rung::observe;
+    Rung strays = Rung::observe;
+    Rung logins = Rung::observe;
+};
+
 struct NodeStatus {
     std::string node{};
     std::string version{};
@@ -87,9 +98,17 @@ struct NodeStatus {
     std::string metrics_url{};
     std::uint64_t lost_events = 0;
     std::vector<Stray> strays{};
-    std::string discovery_problem{};         // why we may not know of every job
-    int unpublished = 0;                     // verdicts that wait for the shared directory
-    std::vector<std::string> limitations{};  // what does not work here, and why
+    std::string discovery_problem{};  // why we may not know of every job
+    int unpublished = 0;              // verdicts that wait for the shared directory
+    std::vector<Limitation> limitations{};
+    bool sensor_degraded = false;
+    std::vector<std::string> schedulers{};  // the others that have shown themselves
+    Stance stance{};
+    std::string settings_file{};     // empty: there is none
+    std::string settings_problem{};  // why the last reload was refused
+    std::string state_dir{};
+    std::string store_problem{};  // why the last write failed
+    std::string verdict_dir{};
 };
 
 }  // namespace jw

@@ -73,11 +73,12 @@ std::vector<std::string> current_environment() {
 
 Result<std::string> sibling_program(const std::string& name) {
     std::error_code ignored;
-    const std::string path = std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename(name);
-    if (::access(path.c_str(), X_OK) != 0) {
-        return errno_error("run", path).with_hint("it must be installed beside this program");
+    const std::filesystem::path here = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+    const std::string installed = (here / JOBWARDEN_LIBEXEC / name).lexically_normal();
+    for (const std::string& path : {std::string(here / name), installed}) {
+        if (::access(path.c_str(), X_OK) == 0) return path;
     }
-    return path;
+    return errno_error("find", installed).with_hint("install all of jobwarden, as `cmake --install` does");
 }
 
 }  // namespace jw

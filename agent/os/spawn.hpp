@@ -23,7 +23,7 @@ std::vector<char*> exec_array(const std::vector<std::string>& strings);
 
 std::vector<std::string> current_environment();
 
-/// The path of a program that is installed beside the running one.
+/// The path of a program of ours: beside the running one, or where it is installed for that one to find.
 Result<std::string> sibling_program(const std::string& name);
 
 }  // namespace jw

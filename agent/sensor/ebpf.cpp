@@ -213,8 +213,12 @@ Result<std::unique_ptr<Sensor>> open_ebpf_sensor(const std::vector<Hook>& hooks_
     JW_TRY(sensor->check());
     for (const OptionalHook& optional : optional_hooks) {
         if (contains(hooks, optional.hook)) continue;
+        const bool refused = !contains(hooks_off, optional.hook);
+        sensor->degraded |= refused;
         sensor->limitations.push_back(
-            fmt::format("no eBPF {} hook: {}", name_of(optional.hook), optional.without));
+            {Area::sensor, fmt::format("no eBPF {} hook: {}", name_of(optional.hook), optional.without),
+             refused ? "see the verifier's log: sudo JOBWARDEN_BPF_LOG=1 jobwarden"
+                     : "take it out of agent.hooks_off, then: sudo systemctl restart jobwarden"});
     }
     return std::unique_ptr<Sensor>(std::move(sensor));
 }

@@ -123,9 +123,10 @@ Result<std::unique_ptr<Sensor>> open_procfs_sensor() {
             .with_hint("it needs CONFIG_SCHED_INFO, and before Linux 5.14 delay accounting or schedstats on");
     }
     std::unique_ptr<Sensor> sensor = std::make_unique<ProcfsSensor>();
-    sensor->limitations = {
-        "procfs sensor: the demand of threads that live for less than a tick is unknown",
-        "procfs sensor: it cannot tell who sent a signal, or that a signal ended a script's child"};
+    sensor->limitations = {{Area::sensor,
+                            "procfs sensor: the demand of threads that live for less than a tick is unknown, "
+                            "and it cannot tell who sent a signal, or that a signal ended a script's child",
+                            "set agent.sensor = \"auto\", then: sudo systemctl restart jobwarden"}};
     return sensor;
 }
 

@@ -1,5 +1,7 @@
 #include "agent/sensor/sensor.hpp"
 
+#include <unistd.h>
+
 namespace jw {
 
 Result<std::unique_ptr<Sensor>> open_sensor(const AgentSettings& settings) {
@@ -7,7 +9,12 @@ Result<std::unique_ptr<Sensor>> open_sensor(const AgentSettings& settings) {
     auto ebpf = open_ebpf_sensor(settings.hooks_off);
     if (ebpf || settings.sensor == SensorChoice::ebpf) return ebpf;
     auto procfs = JW_TRY(open_procfs_sensor());
-    procfs->limitations.insert(procfs->limitations.begin(), "no eBPF: " + ebpf.error().message());
+    procfs->degraded = true;
+    procfs->limitations.front().fix = ::geteuid() != 0
+                                          ? "run the daemon as root: sudo systemctl start jobwarden"
+                                          : "see the verifier's log: sudo JOBWARDEN_BPF_LOG=1 jobwarden";
+    procfs->limitations.insert(procfs->limitations.begin(),
+                               {Area::sensor, "no eBPF: " + ebpf.error().message()});
     return procfs;
 }
 

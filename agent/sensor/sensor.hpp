@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/model/limitation.hpp"
 #include "agent/model/readings.hpp"
 #include "agent/model/settings.hpp"
 
@@ -42,8 +43,11 @@ public:
     /// Whether signals are reported.
     [[nodiscard]] virtual bool sees_signals() const { return false; }
 
-    /// What this sensor cannot see on this node, in words for an admin.
-    std::vector<std::string> limitations;
+    /// What this sensor cannot see on this node.
+    std::vector<Limitation> limitations;
+
+    /// It is less than the settings ask for.
+    bool degraded = false;
 };
 
 Result<std::unique_ptr<Sensor>> open_ebpf_sensor(const std::vector<Hook>& hooks_off);

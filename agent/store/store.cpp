@@ -104,6 +104,12 @@ Result<std::vector<JobKey>> Store::unpublished() const {
     return keys;
 }
 
+Result<Bytes> Store::size() const {
+    const auto bytes =
+        JW_TRY(database_.integer("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
+    return Bytes{static_cast<std::uint64_t>(bytes)};
+}
+
 Result<> Store::forget_before(WallTime time) {
     return database_.run("DELETE FROM jobs WHERE key IN (SELECT key FROM jobs WHERE ended < ? LIMIT 2000)",
                          {time.time_since_epoch().count()});

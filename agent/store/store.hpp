@@ -33,6 +33,8 @@ public:
     Result<> mark_unpublished(JobKey key, bool unpublished);
     [[nodiscard]] Result<std::vector<JobKey>> unpublished() const;
 
+    [[nodiscard]] Result<Bytes> size() const;
+
     /// Removes a bounded number of the jobs that ended before `time`.
     Result<> forget_before(WallTime time);
 

@@ -52,14 +52,18 @@ JW_RECORD(Job, key, id, alias, scheduler_state, scheduler, node, node_cpus, node
           steps, evidence, stop, exit, custody)
 JW_RECORD(RecordedJob, key, id, name, owner, partition, allocation, scheduler)
 JW_RECORD(JobSummary, id, state, scheduler, user, partition, cpus, cpuset, run_time, name, reason, use,
-          demand, busy, blocked, memory, findings, throttled)
+          demand, busy, blocked, memory, memory_limit, findings, throttled, oversubscribing)
 JW_RECORD(Stray::Process, pid, name)
 JW_RECORD(Stray, uid, user, processes, count, age, use, origin, likely_job, reached, spared)
 JW_RECORD(LoginCase, uid, user, since, use, memory, cpu_limit, memory_limit, processes, reached,
           throttled_until, throttled)
 JW_RECORD(VerdictFile, format, job)
+JW_RECORD(Limitation, area, text, fix)
+JW_RECORD(Stance, threads, memory, strays, logins)
 JW_RECORD(NodeStatus, strays, discovery_problem, unpublished, node, version, sensor, state, cgroups,
-          scheduling, binding, cpus, free_cpus, running, pending, metrics_url, lost_events, limitations)
+          scheduling, binding, cpus, free_cpus, running, pending, metrics_url, lost_events, limitations,
+          sensor_degraded, schedulers, stance, settings_file, settings_problem, state_dir, store_problem,
+          verdict_dir)
 JW_RECORD(Topology::Core, cpus, socket, numa, l3)
 JW_RECORD(Topology::NumaNode, id, memory)
 JW_RECORD(Topology::Cache, name, size, count)

@@ -72,6 +72,17 @@ Json value(const Stray::Process& process) {
 
 Json value(const Stray& stray);
 
+Json value(const Limitation& limitation) {
+    return limitation.text;
+}
+
+Json value(const Check& check) {
+    return {{"area", value(check.area)},
+            {"state", value(check.health)},
+            {"text", check.text},
+            {"fix", unless_empty(check.fix)}};
+}
+
 Json value(const Crowder& crowder) {
     return {{"who", crowder.who}, {"cpu_use", value(crowder.use)}};
 }
@@ -129,6 +140,7 @@ Json summary(const JobSummary& job) {
             {"busy_threads", value(job.busy)},
             {"blocked_threads", value(job.blocked)},
             {"mem_bytes", value(job.memory)},
+            {"mem_limit_bytes", value(job.memory_limit)},
             {"throttled", job.throttled},
             {"reason", value(job.reason)},
             {"findings", value(job.findings)}};
@@ -257,27 +269,30 @@ std::string job_json(const JobSummary& job) {
     return text(summary(job));
 }
 
-std::string status_json(const NodeStatus& status) {
-    return text({{"node", status.node},
-                 {"version", status.version},
-                 {"sensor", value(status.sensor)},
-                 {"node_state", value(status.state)},
-                 {"cgroups", status.cgroups},
-                 {"scheduling", status.scheduling},
-                 {"binding", status.binding},
-                 {"cpus", status.cpus},
-                 {"free_cpus", status.free_cpus},
-                 {"running_jobs", status.running},
-                 {"pending_jobs", status.pending},
-                 {"metrics_url", unless_empty(status.metrics_url)},
-                 {"strays", value(status.strays)},
-                 {"discovery_problem", unless_empty(status.discovery_problem)},
-                 {"unpublished_verdicts", status.unpublished},
-                 {"lost_events", status.lost_events},
-                 {"limitations", status.limitations}});
+namespace {
+
+Json node(const NodeStatus& status) {
+    return {{"node", status.node},
+            {"version", status.version},
+            {"sensor", value(status.sensor)},
+            {"node_state", value(status.state)},
+            {"cgroups", status.cgroups},
+            {"scheduling", status.scheduling},
+            {"binding", status.binding},
+            {"cpus", status.cpus},
+            {"free_cpus", status.free_cpus},
+            {"running_jobs", status.running},
+            {"pending_jobs", status.pending},
+            {"metrics_url", unless_empty(status.metrics_url)},
+            {"strays", value(status.strays)},
+            {"discovery_problem", unless_empty(status.discovery_problem)},
+            {"unpublished_verdicts", status.unpublished},
+            {"lost_events", status.lost_events},
+            {"store_problem", unless_empty(status.store_problem)},
+            {"limitations", value(status.limitations)}};
 }
 
-std::string topology_json(const Topology& topology, const std::vector<JobSummary>& running) {
+Json machine(const Topology& topology, const std::vector<JobSummary>& running) {
     Json cores = Json::array();
     for (const Topology::Core& core : topology.cores) {
         const JobSummary* holder = holder_of(core.cpus, running);
@@ -293,12 +308,33 @@ std::string topology_json(const Topology& topology, const std::vector<JobSummary
     Json caches = Json::array();
     for (const auto& c : topology.caches)
         caches.push_back({{"name", c.name}, {"bytes", c.size.count}, {"count", c.count}});
-    return text({{"cpu_model", topology.cpu_model},
-                 {"cpus", topology.cpus.size()},
-                 {"mem_bytes", topology.memory.count},
-                 {"numa_nodes", nodes},
-                 {"caches", caches},
-                 {"cores", cores}});
+    return {{"cpu_model", topology.cpu_model},
+            {"cpus", topology.cpus.size()},
+            {"mem_bytes", topology.memory.count},
+            {"numa_nodes", nodes},
+            {"caches", caches},
+            {"cores", cores}};
+}
+
+}  // namespace
+
+std::string status_json(const NodeStatus& status) {
+    return text(node(status));
+}
+
+std::string topology_json(const Topology& topology, const std::vector<JobSummary>& running) {
+    return text(machine(topology, running));
+}
+
+std::string top_json(const NodeStatus& status, const Topology& topology,
+                     const std::vector<JobSummary>& running) {
+    Json jobs = Json::array();
+    for (const JobSummary& job : running) jobs.push_back(summary(job));
+    return text({{"status", node(status)}, {"topology", machine(topology, running)}, {"jobs", jobs}});
+}
+
+std::string doctor_json(const std::vector<Check>& checks) {
+    return text(value(checks));
 }
 
 std::string verdict_json(const Story& story) {

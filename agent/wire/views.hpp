@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/explain/diagnosis.hpp"
 #include "agent/explain/pages.hpp"
 #include "agent/model/status.hpp"
 #include "agent/policy/replay.hpp"
@@ -15,6 +16,9 @@ std::string jobs_json(const std::vector<JobSummary>& jobs);
 std::string job_json(const JobSummary& job);
 std::string status_json(const NodeStatus& status);
 std::string topology_json(const Topology& topology, const std::vector<JobSummary>& running);
+std::string top_json(const NodeStatus& status, const Topology& topology,
+                     const std::vector<JobSummary>& running);
+std::string doctor_json(const std::vector<Check>& checks);
 std::string verdict_json(const Story& story);
 std::string report_json(const Story& story);
 std::string logins_json(const std::vector<LoginCase>& logins);

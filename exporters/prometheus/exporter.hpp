@@ -1,30 +1,11 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "agent/model/status.hpp"
+#include "exporters/prometheus/snapshot.hpp"
 
 namespace jw {
-
-/// All that a scrape shows. The daemon publishes one after each tick, so a scrape never waits for the daemon,
-/// and costs it nothing.
-struct Snapshot {
-    struct RunningJob {
-        JobSummary summary{};
-        Duration cpu_time{};
-        Duration demand_time{};
-        std::optional<Bytes> memory_limit{};
-    };
-
-    NodeStatus node{};
-    std::vector<RunningJob> jobs{};
-    std::map<std::pair<Rung, Reason>, std::uint64_t> actions{};
-    Duration tick_time{};
-    std::uint64_t store_errors = 0;
-};
 
 /// Serves /metrics from its own threads.
 class Exporter {
@@ -34,6 +15,10 @@ public:
     virtual ~Exporter() = default;
 
     virtual void publish(Snapshot snapshot) = 0;
+
+    /// Shows an ended job's last values until they have been scraped and `metrics.linger` has passed.
+    virtual void retire(JobReadings job) = 0;
+
     [[nodiscard]] virtual std::string url() const = 0;
 };
 

@@ -37,6 +37,7 @@ gtest_discover_tests(e2e_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Guest* NO_PR
 # In the guest: the tests that need it, and those that depend most on the kernel and the cgroup version. A guest
 # takes one CPU, so each set-up is two boots that can run side by side.
 set(guest_node "Guest.*/ebpf:GuestOnce.*:KernelOom.*/ebpf:Memory.*/ebpf:Ending.AKill*/ebpf:GuestSite.*")
+set(guest_alerts "GuestAlerts.*")
 set(guest_slurm "GuestSlurm.*")
 set(guest_procfs "Guest.*/procfs:KernelOom.ASpike*/procfs")
 function(jobwarden_guest kernel cgroups labels)
@@ -51,3 +52,10 @@ endfunction()
 jobwarden_guest(6.1 v2 guest node slurm)
 jobwarden_guest(6.12 v2 "guest;full" node procfs)
 jobwarden_guest(6.1 v1 "guest;full" node slurm)
+jobwarden_guest(6.1 v2 "guest;full" alerts)
+
+add_test(NAME alert-rules COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/package/alerts.test.yml)
+add_test(NAME package.under-systemd COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/systemd.sh ${PROJECT_BINARY_DIR})
+add_test(NAME package.from-a-clone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/from-clone.sh)
+set_tests_properties(package.under-systemd package.from-a-clone PROPERTIES LABELS "package;full" TIMEOUT 1800)
+set_tests_properties(package.from-a-clone PROPERTIES RUN_SERIAL TRUE)

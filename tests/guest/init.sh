@@ -1,6 +1,7 @@
 #!/bin/busybox sh
 # The guest's first process. It lays a writable overlay on the host's read-only root, mounts cgroups as
-# $jw_cgroup says, and runs the script $jw_script there. Both come from the kernel's command line.
+# $jw_cgroup says, and runs the script $jw_script there. With $jw_root, that directory of the
+# host is the root, and its systemd runs the script. All come from the kernel's command line.
 # shellcheck shell=dash
 set -e
 /bin/busybox --install -s /bin
@@ -10,7 +11,17 @@ mkdir /host /scratch /new
 mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=512000 host /host
 mount -t tmpfs scratch /scratch
 mkdir /scratch/upper /scratch/work
-mount -t overlay -o lowerdir=/host,upperdir=/scratch/upper,workdir=/scratch/work root /new
+mount -t overlay -o "lowerdir=/host${jw_root:-},upperdir=/scratch/upper,workdir=/scratch/work" root /new
+ip link set lo up
+hostname guest
+if [ -n "${jw_root:-}" ]; then
+    mkdir /new/host
+    mount -o bind /host /new/host
+    echo guest >/new/etc/hostname
+    printf '[Unit]\nRequires=multi-user.target\nAfter=multi-user.target\n[Service]\nExecStart=/bin/bash "/host%s"\n' \
+        "${jw_script:?}" >/new/etc/systemd/system/test.service
+    exec switch_root /new /sbin/init --unit=test.service
+fi
 mount -t proc proc /new/proc
 mount -t sysfs sys /new/sys
 mount -t devtmpfs dev /new/dev
@@ -34,6 +45,4 @@ else
     ln -s cpu,cpuacct $cgroups/cpu
     ln -s cpu,cpuacct $cgroups/cpuacct
 fi
-ip link set lo up
-hostname guest
 exec switch_root /new /bin/bash "${jw_script:?}"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command as root in a guest of 2 sockets, 2 cores each and 2 threads a core, and exits with its status.
 # Usage: run.sh WORK_DIRECTORY KERNEL_SERIES v1|v2 COMMAND...
+# With JOBWARDEN_GUEST_ROOT, the guest boots the systemd of that directory, and has the host's files under /host.
 set -euo pipefail
 work=$(readlink -m "$1")
 series=$2
@@ -27,7 +28,7 @@ mkdir -p "$run"
     printf '%q ' "$@"
     # The first process must reap orphans, and bash does while it waits.
     echo '>/dev/ttyS1 2>&1 </dev/null &'
-    echo 'wait $!; echo "guest exit status $?" >/dev/ttyS1; busybox poweroff -f'
+    echo 'wait $!; echo "guest exit status $?" >/dev/ttyS1; busybox poweroff -f || poweroff -ff'
 } >"$run/script"
 
 # One emulator thread: with several, QEMU before 8.1 can race with the kernel patching its own code.
@@ -38,7 +39,7 @@ timeout --foreground "$deadline_s" qemu-system-x86_64 \
     -nodefaults -nic none -display none -no-reboot -serial "file:$run/console.log" -serial stdio \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
     -kernel "$work/$series/vmlinuz" -initrd "$work/$series/initramfs" \
-    -append "console=ttyS0 loglevel=4 panic=-1 mitigations=off jw_cgroup=$cgroup jw_script=\"$run/script\"" \
+    -append "console=ttyS0 loglevel=4 panic=-1 mitigations=off jw_root=\"${JOBWARDEN_GUEST_ROOT:-}\" jw_cgroup=$cgroup jw_script=\"$run/script\"" \
     </dev/null | sed -u 's/\r$//' | tee "$run/output.log" || true
 
 status=$(sed -n 's/^guest exit status //p' "$run/output.log")

@@ -30,8 +30,11 @@ DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage --build=binary --no-sign
 lintian --fail-on error ../*.changes
 cp ../*.deb "$output"
 
-# Debian's rpm knows of no installed package, so it cannot check what the build requires.
-rpmbuild -ba --nodeps --define "_topdir $work/rpm" "$source/packaging/rpm/jobwarden.spec"
+# Debian's rpm knows of no installed package, so it cannot check what the build requires. Unlike
+# Red Hat's, it strips and compresses nothing unless it is told to.
+rpmbuild -ba --nodeps --define "_topdir $work/rpm" \
+    --define "__os_install_post %{_rpmconfigdir}/brp-compress; %{_rpmconfigdir}/brp-strip %{__strip}" \
+    "$source/packaging/rpm/jobwarden.spec"
 cp "$work"/rpm/RPMS/*/*.rpm "$work"/rpm/SRPMS/*.rpm "$output"
 rpmlint --rpmlintrc "$source/packaging/rpm/rpmlintrc" "$output"/*.rpm
 rm -rf "$work"

@@ -39,7 +39,7 @@ timeout --foreground "$deadline_s" qemu-system-x86_64 \
     -nodefaults -nic none -display none -no-reboot -serial "file:$run/console.log" -serial stdio \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
     -kernel "$work/$series/vmlinuz" -initrd "$work/$series/initramfs" \
-    -append "console=ttyS0 loglevel=4 panic=-1 mitigations=off jw_root=\"${JOBWARDEN_GUEST_ROOT:-}\" jw_cgroup=$cgroup jw_script=\"$run/script\"" \
+    -append "console=ttyS0 loglevel=4 panic=-1 mitigations=off systemd.getty_auto=no jw_root=\"${JOBWARDEN_GUEST_ROOT:-}\" jw_cgroup=$cgroup jw_script=\"$run/script\"" \
     </dev/null | sed -u 's/\r$//' | tee "$run/output.log" || true
 
 status=$(sed -n 's/^guest exit status //p' "$run/output.log")

@@ -30,10 +30,10 @@ DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage --build=binary --no-sign
 lintian --fail-on error ../*.changes
 cp ../*.deb "$output"
 
-# Debian's rpm knows of no installed package, so it cannot check what the build requires. Unlike
-# Red Hat's, it strips and compresses nothing unless it is told to.
+# Debian's rpm knows of no installed package, so it cannot check what the build requires. Its brp-compress asks for sh,
+# but needs bash.
 rpmbuild -ba --nodeps --define "_topdir $work/rpm" \
-    --define "__os_install_post %{_rpmconfigdir}/brp-compress; %{_rpmconfigdir}/brp-strip %{__strip}" \
+    --define "__os_install_post bash %{_rpmconfigdir}/brp-compress; bash %{_rpmconfigdir}/brp-strip %{__strip}" \
     "$source/packaging/rpm/jobwarden.spec"
 cp "$work"/rpm/RPMS/*/*.rpm "$work"/rpm/SRPMS/*.rpm "$output"
 rpmlint --rpmlintrc "$source/packaging/rpm/rpmlintrc" "$output"/*.rpm

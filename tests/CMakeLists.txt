@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED)
 include(GoogleTest)
 
 # Workloads are measured, so sanitizers must not change their size or their speed.
@@ -7,7 +9,9 @@ add_executable(workload workloads/workload.cpp)
 add_executable(openmp workloads/openmp.cpp)
 target_link_libraries(workload PRIVATE Threads::Threads)
 target_link_libraries(openmp PRIVATE OpenMP::OpenMP_CXX)
-foreach(program workload openmp)
+add_executable(ranks workloads/ranks.cpp)
+target_link_libraries(ranks PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX)
+foreach(program workload openmp ranks)
     target_compile_options(${program} PRIVATE -fno-sanitize=all)
     target_link_options(${program} PRIVATE -fno-sanitize=all)
 endforeach()
@@ -30,13 +34,14 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 
 # They measure how CPUs are shared, so each needs the machine to itself.
 jobwarden_tests(e2e_tests e2e jw_proc jw_topology nlohmann_json::nlohmann_json)
-add_dependencies(e2e_tests jobwarden agentctl workload openmp)
+add_dependencies(e2e_tests jobwarden agentctl workload openmp ranks)
 gtest_discover_tests(e2e_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Guest* NO_PRETTY_VALUES
                      PROPERTIES LABELS e2e RUN_SERIAL TRUE TIMEOUT 300)
 
 # In the guest: the tests that need it, and those that depend most on the kernel and the cgroup version. A guest
 # takes one CPU, so each set-up is two boots that can run side by side.
 set(guest_node "Guest.*/ebpf:GuestOnce.*:KernelOom.*/ebpf:Memory.*/ebpf:Ending.AKill*/ebpf:GuestSite.*")
+string(APPEND guest_node ":GuestTasks.*:Scheduling.*Devices")
 set(guest_alerts "GuestAlerts.*")
 set(guest_slurm "GuestSlurm.*")
 set(guest_procfs "Guest.*/procfs:KernelOom.ASpike*/procfs")

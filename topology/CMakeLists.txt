@@ -1,1 +1,1 @@
-jobwarden_layer(topology SOURCES discover.cpp placement.cpp USES base LINKS PkgConfig::hwloc)
+jobwarden_layer(topology SOURCES discover.cpp placement.cpp tasks.cpp USES base LINKS PkgConfig::hwloc)

@@ -2,9 +2,15 @@
 
 #include <hwloc.h>
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
+#include <fstream>
+#include <map>
 #include <memory>
+#include <span>
 
+#include "agent/base/names.hpp"
 #include "agent/base/text.hpp"
 
 namespace jw {
@@ -16,6 +22,7 @@ using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
 Result<Handle> new_handle() {
     hwloc_topology_t raw = nullptr;
     if (hwloc_topology_init(&raw) != 0) return errno_error("start", "hwloc");
+    hwloc_topology_set_io_types_filter(raw, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     return Handle(raw, hwloc_topology_destroy);
 }
 
@@ -41,6 +48,28 @@ int index_above(hwloc_topology_t machine, hwloc_obj_type_t type, hwloc_obj_t obj
     return ancestor == nullptr ? otherwise : static_cast<int>(ancestor->logical_index);
 }
 
+/// hwloc lists the kinds from the slowest up. Cores that differ only in their turbo frequency are of one
+/// kind.
+int kind_of(hwloc_topology_t machine, hwloc_obj_t core) {
+    const auto type_of = [&](int kind) -> std::string {
+        unsigned count = 0;
+        hwloc_info_s* infos = nullptr;
+        if (kind < 0 || hwloc_cpukinds_get_info(machine, static_cast<unsigned>(kind), nullptr, nullptr,
+                                                &count, &infos, 0) != 0)
+            return {};
+        for (const hwloc_info_s& info : std::span(infos, count)) {
+            if (std::string_view(info.name) == "CoreType") return info.value;
+        }
+        return std::to_string(kind);
+    };
+    const std::string own = type_of(hwloc_cpukinds_get_by_cpuset(machine, core->cpuset, 0));
+    const int kinds = hwloc_cpukinds_get_nr(machine, 0);
+    for (int kind = kinds - 1; kind >= 0; --kind) {
+        if (type_of(kind) == own) return kinds - 1 - kind;
+    }
+    return 0;
+}
+
 void read_cores(hwloc_topology_t machine, const CpuSet& allowed, Topology& topology) {
     auto cores = objects(machine, HWLOC_OBJ_CORE);
     if (cores.empty()) cores = objects(machine, HWLOC_OBJ_PU);
@@ -51,8 +80,61 @@ void read_cores(hwloc_topology_t machine, const CpuSet& allowed, Topology& topol
         topology.cores.push_back({.cpus = cpus,
                                   .socket = index_above(machine, HWLOC_OBJ_PACKAGE, core, 0),
                                   .numa = std::max(hwloc_bitmap_first(core->nodeset), 0),
-                                  .l3 = index_above(machine, HWLOC_OBJ_L3CACHE, core, -1)});
+                                  .l3 = index_above(machine, HWLOC_OBJ_L3CACHE, core, -1),
+                                  .kind = kind_of(machine, core)});
     }
+}
+
+/// "Tesla V100-SXM2-16GB" is a v100, and "GeForce RTX 2080 Ti" an rtx2080ti, as users spell them.
+std::string short_model(std::string_view name) {
+    std::string model;
+    for (const std::string_view word : split(name.substr(0, name.find('-')), " \t")) {
+        if (contains(std::array{"NVIDIA", "Tesla", "GeForce", "Quadro", "AMD", "Instinct", "Radeon", "PCIe"},
+                     word) ||
+            word.ends_with("GB"))
+            continue;
+        std::ranges::copy_if(lower_case(word), std::back_inserter(model),
+                             [](unsigned char c) { return std::isalnum(c) != 0; });
+    }
+    return model;
+}
+
+/// Asks the driver. A card that has none cannot be used, and gets no file.
+void find_gpu_file(const std::string& address, Topology::Gpu& gpu) {
+    std::ifstream nvidia("/proc/driver/nvidia/gpus/" + address + "/information");
+    for (std::string line; std::getline(nvidia, line);) {
+        const std::string_view value = trim(std::string_view(line).substr(line.find(':') + 1));
+        if (line.starts_with("Model:")) gpu.model = short_model(value);
+        if (line.starts_with("Device Minor:")) gpu.file = fmt::format("/dev/nvidia{}", value);
+    }
+    std::error_code ignored;
+    if (!std::filesystem::exists("/sys/bus/pci/drivers/amdgpu/" + address, ignored)) return;
+    for (const auto& node :
+         std::filesystem::directory_iterator("/sys/bus/pci/devices/" + address + "/drm", ignored)) {
+        if (node.path().filename().string().starts_with("renderD"))
+            gpu.file = "/dev/dri" / node.path().filename();
+    }
+}
+
+void read_gpus(hwloc_topology_t machine, Topology& topology) {
+    constexpr std::array<unsigned short, 2> vendors{0x10de, 0x1002};               // NVIDIA, AMD
+    constexpr std::array<unsigned short, 4> classes{0x300, 0x302, 0x380, 0x1200};  // display, 3D, accelerator
+    std::map<std::string, Topology::Gpu> by_address;
+    for (hwloc_obj_t card : objects(machine, HWLOC_OBJ_PCI_DEVICE)) {
+        const auto& pci = card->attr->pcidev;
+        if (!contains(vendors, pci.vendor_id) || !contains(classes, pci.class_id)) continue;
+        Topology::Gpu gpu{.cpus = to_cpuset(hwloc_get_non_io_ancestor_obj(machine, card)->cpuset)};
+        for (hwloc_obj_t device = card->io_first_child; device != nullptr; device = device->next_sibling) {
+            if (const char* model = hwloc_obj_get_info_by_name(device, "GPUModel"))
+                gpu.model = short_model(model);
+        }
+        const std::string address =
+            fmt::format("{:04x}:{:02x}:{:02x}.{:x}", +pci.domain, pci.bus, pci.dev, pci.func);
+        const bool real = hwloc_topology_is_thissystem(machine) != 0;
+        if (real) find_gpu_file(address, gpu);
+        if (!real || !gpu.file.empty()) by_address[address] = std::move(gpu);
+    }
+    for (auto& [address, gpu] : by_address) topology.gpus.push_back(std::move(gpu));
 }
 
 Result<Topology> describe(hwloc_topology_t machine, const CpuSet& allowed) {
@@ -60,10 +142,12 @@ Result<Topology> describe(hwloc_topology_t machine, const CpuSet& allowed) {
     read_cores(machine, allowed, topology);
     if (topology.cores.empty()) return fail("hwloc finds no CPU that can be used");
     for (hwloc_obj_t node : objects(machine, HWLOC_OBJ_NUMANODE)) {
+        if (node->subtype != nullptr && std::string_view(node->subtype) == "GPUMemory") continue;
         const Bytes memory{node->attr->numanode.local_memory};
         topology.numa_nodes.push_back({static_cast<int>(node->os_index), memory});
         topology.memory += memory;
     }
+    read_gpus(machine, topology);
     constexpr std::array levels{std::pair{HWLOC_OBJ_L1CACHE, "L1d"}, std::pair{HWLOC_OBJ_L2CACHE, "L2"},
                                 std::pair{HWLOC_OBJ_L3CACHE, "L3"}};
     for (const auto& [type, name] : levels) {

@@ -15,6 +15,12 @@ struct Topology {
         int socket = 0;
         int numa = 0;  // the kernel's number of the nearest NUMA node
         int l3 = -1;   // cores with the same number share that cache; -1: there is none
+        int kind = 0;  // on a hybrid chip, 0 is the fastest
+    };
+    struct Gpu {
+        std::string model{};  // "h200"
+        std::string file{};   // its device file, on a real machine
+        CpuSet cpus{};        // near it
     };
     struct NumaNode {
         int id = 0;
@@ -32,6 +38,7 @@ struct Topology {
     std::vector<Cache> caches{};
     Bytes memory{};
     CpuSet cpus{};
+    std::vector<Gpu> gpus{};  // in the order of the PCI bus
 };
 
 }  // namespace jw

@@ -18,6 +18,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
+/// Of ASCII letters only.
+std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+
 /// The whole of `text` as a number.
 template <typename T>
 std::optional<T> parse_number(std::string_view text) {

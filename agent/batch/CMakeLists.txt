@@ -1,1 +1,1 @@
-jobwarden_layer(batch SOURCES batch.cpp launcher.cpp USES guard sched)
+jobwarden_layer(batch SOURCES batch.cpp books.cpp launcher.cpp USES guard sched script)

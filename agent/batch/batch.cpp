@@ -4,56 +4,64 @@
 #include "agent/explain/account.hpp"
 #include "agent/loop/log.hpp"
 #include "agent/os/system.hpp"
-#include "agent/sched/request.hpp"
 
 namespace jw {
 namespace {
 
-constexpr std::size_t most_pending = 20'000;
+/// A pass that takes longer than this is followed by a rest, so that passes take at most a fifth of the loop.
+constexpr Duration cheap_pass = 1ms;
 
 }  // namespace
 
 Batch::Batch(Services& services, Guard& guard, Topology topology, Launcher launcher)
     : services_(services),
       guard_(guard),
-      queue_(std::move(topology)),
+      books_(services, std::move(topology)),
       launcher_(std::move(launcher)),
-      online_(queue_.topology().cpus) {}
+      online_(queue().inventory().topology().cpus) {}
 
-Result<Job> Batch::submit(const Owner& owner, Request request, const Launch& launch) {
-    const auto& partitions = services_.settings.scheduler.partitions;
-    if (request.partition.empty()) request.partition = partitions.front();
-    if (!contains(partitions, request.partition)) {
-        return fail("there is no partition {}", quote(request.partition))
-            .with_hint("this node has " + join(partitions, ", "));
-    }
-    if (request.memory == Bytes{}) request.memory = queue_.topology().memory;  // as in Slurm
-    request.name = printable(request.name, 128);
-    JW_TRY(check_submission(request, launch));
-    JW_TRY(queue_.check(request));
-    if (queue_.waiting() >= most_pending)
-        return fail("the queue is full, with {} jobs waiting", most_pending);
-
-    Job job{.node = services_.node_name(),
-            .node_cpus = queue_.topology().cpus.size(),
-            .node_memory = queue_.topology().memory,
-            .owner = owner,
-            .request = std::move(request),
-            .submitted = wall_now()};
-    JW_TRY(services_.note_write(services_.store.add(job, &launch)));
-    queue_.enqueue(job.key, job.request);
-    dispatch();
-    return job;
+Result<> Batch::submit(Job& job, const Launch& launch) {
+    job.paths = {printable(launch.command, 1024), printable(launch.directory, 1024),
+                 printable(launch.output, 1024),
+                 printable(launch.error.empty() ? launch.output : launch.error, 1024)};
+    JW_TRY(books_.add(job, launch));
+    dispatch_soon();
+    return {};
 }
 
-Result<> Batch::cancel(const Job& job, const std::string& by) {
-    if (Watch* watch = guard_.find(job.key)) return watch->stop(Reason::cancelled, by);
-    if (job.state != JobState::pending) return {};
-    Job cancelled = job;
-    cancelled.stop = {.reason = Reason::cancelled, .by = by};
-    JW_TRY(end_unwatched(std::move(cancelled), JobState::cancelled, Reason::cancelled, ""));
-    dispatch();
+Result<> Batch::cancel(Job job, const Stop& stop) {
+    if (job.has_ended()) return {};
+    if (Watch* watch = guard_.find(job.key)) {
+        if (job.queued.requeueing) watch->amend([](Job& running) { running.queued.requeueing = false; });
+        return watch->stop(Reason::cancelled, stop.by);
+    }
+    if (!job.array) {
+        job.stop = stop;
+        return job.state == JobState::pending
+                   ? end_unwatched(std::move(job), JobState::cancelled, Reason::cancelled, "")
+                   : Result<>{};
+    }
+    JW_TRY(books_.drop_tasks(job, stop));
+    if (job.has_ended()) announce_end(job);
+    for (Job& task : JW_TRY(services_.store.list({.array = job.id}))) JW_TRY(cancel(std::move(task), stop));
     return {};
+}
+
+Result<> Batch::requeue(const Job& running, const std::string& by) {
+    Watch* watch = guard_.find(running.key);
+    if (watch == nullptr || running.stop)
+        return fail("job {} is not running, so it cannot be requeued", running.id);
+    if (running.request.requeue == false || running.request.interactive)
+        return fail("job {} is interactive, or was submitted with --no-requeue", running.id);
+    watch->amend([](Job& job) { job.queued.requeueing = true; });
+    return watch->stop(Reason::cancelled, by);
+}
+
+Result<> Batch::signal(const Job& running, const SignalOrder& order) {
+    if (running_.contains(running.key) &&
+        send(running.key, fmt::format("{}{} {}", command::signal, order.signal, name_of(order.to))))
+        return {};
+    return fail("job {} is not running, so it cannot be signalled", running.id);
 }
 
 void Batch::tick(const CpuSet& online) {
@@ -63,37 +71,114 @@ void Batch::tick(const CpuSet& online) {
     std::vector<JobKey> unsupervised;
     for (const auto& [key, running] : running_) {
         if (!running.supervised) unsupervised.push_back(key);
-        const Watch* watch = cpus_returned ? guard_.find(key) : nullptr;
-        if (watch != nullptr) launcher_.restore_cpus(watch->job(), watch->enclosure().cgroup(), online);
+        Watch* watch = guard_.find(key);
+        if (watch != nullptr && cpus_returned)
+            launcher_.restore_cpus(watch->job(), watch->enclosure().cgroup(), online);
+        if (watch != nullptr) remind(*watch);
     }
     for (const JobKey key : unsupervised) finish(key);
-    dispatch();
+    dispatch_soon();
+}
+
+/// The signal and the mails that a job has asked for as its limit nears. The signal is rather early than
+/// late.
+void Batch::remind(Watch& watch) {
+    const Job& job = watch.job();
+    const Request& request = job.request;
+    if (!request.time_limit || job.stop) return;
+    if (request.signal && !job.queued.signalled &&
+        job.run_time + services_.settings.agent.interval >=
+            *request.time_limit - request.signal->before_limit) {
+        watch.amend([](Job& running) { running.queued.signalled = true; });
+        best_effort(signal(job, *request.signal));
+    }
+    for (const auto& [percent, type] :
+         {std::pair{50, MailType::time_50}, {80, MailType::time_80}, {90, MailType::time_90}}) {
+        if (!contains(request.mail, type) || job.queued.reminded >= percent ||
+            100 * ratio(job.run_time, *request.time_limit) < percent)
+            continue;
+        watch.amend([percent = percent](Job& running) { running.queued.reminded = percent; });
+        guard_.notifier().mail_if_asked(job, {type});
+    }
+}
+
+void Batch::dispatch_soon() {
+    if (now() >= rested_at_) {
+        dispatch();
+    } else if (!next_pass_) {
+        next_pass_ = services_.loop.after(rested_at_ - now(), [this] { dispatch(); });
+    }
 }
 
 void Batch::dispatch() {
-    for (const Grant& grant : queue_.dispatch(online_)) {
-        if (start(grant)) continue;
-        // The store is failing. The job keeps its place, and the next tick tries again.
-        queue_.put_back(grant.job);
+    next_pass_.reset();
+    const Instant began = now();
+    Result<> outcome = books_.refresh();
+    if (outcome) {
+        const Decisions decisions = books_.queue().pass(wall_now(), online_);
+        const Duration took = now() - began;
+        rested_at_ = took > cheap_pass ? now() + 4 * took : Instant{};
+        outcome = carry_out(decisions);
     }
+    // The jobs keep their places, and the next tick tries again.
+    if (!outcome) books_.invalidate();
+    const std::string trouble = outcome ? "" : outcome.error().message();
+    if (std::exchange(last_trouble_, trouble) != trouble && !outcome)
+        log(Level::error, "jobs cannot be started: " + trouble);
+}
+
+Result<> Batch::carry_out(const Decisions& decisions) {
+    for (const Grant& grant : decisions.grants) JW_TRY(start(grant));
+    for (const auto& [ref, since] : decisions.reserving_since) {
+        std::optional<Job> job = JW_TRY(books_.find(ref.str()));
+        if (!job || job->has_ended()) continue;
+        job->queued.reserving_since = since;
+        JW_TRY(services_.save(*job));
+    }
+    for (const JobRef ref : decisions.doomed) {
+        std::optional<Job> job = JW_TRY(books_.find(ref.str()));
+        if (job) JW_TRY(cancel(*std::move(job), {.reason = Reason::cancelled, .for_dependency = true}));
+    }
+    // A start or an end can be what another job depends on.
+    if (!decisions.doomed.empty() || (!decisions.grants.empty() && queue().has_dependants()))
+        next_pass_ = services_.loop.after(rested_at_ - now(), [this] { dispatch(); });
+    return {};
 }
 
 Result<> Batch::start(const Grant& grant) {
-    Job job = JW_TRY(services_.store.job(grant.job));
-    const Launch launch = JW_TRY(services_.store.launch(grant.job));
-    const Policy policy = policy_for(services_.settings, job);
-    job.state = JobState::running;
-    job.started = wall_now();
-    launcher_.allocate(job, grant.cpuset, policy);
-    JW_TRY(services_.save(job));
-
-    auto supervised = launcher_.launch(job, launch, policy);
-    if (!supervised)
-        return end_unwatched(std::move(job), JobState::failed, Reason::none, supervised.error().message());
+    const Launch launch = JW_TRY(services_.store.launch(grant.job.job));
+    Job job = JW_TRY(books_.start(grant, [&](Job& granted) {
+        launcher_.allocate(granted, launch, policy_for(services_.settings, granted));
+    }));
+    auto supervised = launcher_.launch(job, launch, policy_for(services_.settings, job), queue().inventory());
+    if (!supervised) {
+        // What is wrong with the node is not the job's fault, and would take the whole queue down in turn.
+        if (!contains(std::array{ECONNREFUSED, ENOSPC, EDQUOT, EMFILE, ENFILE, EAGAIN, ENOMEM},
+                      supervised.error().code))
+            return end_unwatched(std::move(job), JobState::failed, Reason::none,
+                                 supervised.error().message());
+        launcher_.clean_up(job.key);
+        JW_TRY(put_back(std::move(job)));
+        return supervised.error();
+    }
     log(Level::info,
         fmt::format("job {} of {} starts on CPUs {}", job.id, job.owner.name, grant.cpuset.str()), job.id);
+    Starts& starts = starts_[job.request.partition];
+    ++starts.jobs;
+    starts.waited += job.started.value_or(job.submitted) - job.queued.since.value_or(job.submitted);
+    guard_.notifier().mail_if_asked(job, {MailType::begin});
     attach(std::move(job), launch, *std::move(supervised), false);
     return {};
+}
+
+/// For a job that was stored as running, and certainly never ran.
+Result<> Batch::put_back(Job job) {
+    job.state = JobState::pending;
+    job.started.reset();
+    job.custody.reset();
+    job.allocation = {};
+    books_.invalidate();
+    return services_.save(job);
 }
 
 void Batch::attach(Job job, const Launch& launch, Supervised supervised, bool adopted) {
@@ -110,7 +195,8 @@ void Batch::attach(Job job, const Launch& launch, Supervised supervised, bool ad
     // Asking for no event leaves the one that always comes: the FIFO has lost its reader.
     running.hang_up = services_.loop.on_io(running.control.get(), 0, [this, key] { on_supervisor_gone(key); })
                           .value_or(nullptr);
-    if (!send(key, command::start)) on_supervisor_gone(key);
+    if (!send(key, command::start))
+        running.hang_up = services_.loop.after(0s, [this, key] { on_supervisor_gone(key); });
 }
 
 bool Batch::send(JobKey key, std::string_view line) {
@@ -123,8 +209,7 @@ void Batch::on_supervisor_gone(JobKey key) {
     running.supervised = false;
     if (!running.spool.outcome()) guard_.find(key)->keep_orphans();
     finish(key);
-    // Not at once: we may be inside dispatch().
-    dispatch_soon_ = services_.loop.after(0s, [this] { dispatch(); });
+    dispatch_soon();
 }
 
 void Batch::finish(JobKey key) {
@@ -141,60 +226,70 @@ void Batch::finish(JobKey key) {
             guard_.conclude(key, outcome ? Result<Outcome>(*outcome)
                                          : fail("its supervisor was killed, so how it ended is not known"));
     }
-    if (running.unsaved && services_.save(*running.unsaved)) close(Job(*running.unsaved));
+    if (!running.unsaved) return;
+    Job job = *running.unsaved;
+    best_effort(job.queued.requeueing && job.reason == Reason::cancelled ? wait_again(job) : end(job));
 }
 
 Result<> Batch::end_unwatched(Job job, JobState state, Reason reason, const std::string& failure) {
     job.close(state, reason, wall_now());
     if (!failure.empty()) job.exit = {.failure = failure};
-    JW_TRY(services_.save(job));
-    close(job);
+    return end(job);
+}
+
+Result<> Batch::end(Job& job) {
+    const std::optional<Job> array = JW_TRY(books_.end(job));
+    running_.erase(job.key);
+    launcher_.clean_up(job.key);
+    announce_end(job);
+    if (array) announce_end(*array);
     return {};
 }
 
-void Batch::close(const Job& job) {
-    log(Level::info, headline(job), job.id);
+Result<> Batch::wait_again(const Job& job) {
+    const Job again = JW_TRY(books_.requeue(job));
     running_.erase(job.key);
     launcher_.clean_up(job.key);
-    queue_.release(job.key);
+    log(Level::info, fmt::format("job {} is requeued", job.id), job.id);
+    guard_.notifier().mail_if_asked(again, {MailType::requeue});
+    return {};
+}
+
+void Batch::announce_end(const Job& job) {
+    log(Level::info, headline(job), job.id);
+    std::vector<MailType> events;
+    if (job.stop && job.stop->for_dependency) events.push_back(MailType::invalid_depend);
+    if (job.reason == Reason::time_limit) events.push_back(MailType::time_limit);
+    if (job.state != JobState::completed) events.push_back(MailType::fail);
+    events.push_back(MailType::end);
+    guard_.notifier().mail_if_asked(job, events);
     on_ended(job.key);
 }
 
 Result<> Batch::recover() {
-    std::vector<Job> jobs = JW_TRY(services_.store.list(JobKey::none, false, -1));
-    for (Job& job : jobs) {
-        if (job.scheduler != Scheduler::jobwarden) continue;
-        if (job.state == JobState::running) {
-            JW_TRY(adopt(std::move(job)));
-        } else if (const auto fits = queue_.check(job.request); fits) {
-            queue_.enqueue(job.key, job.request);
-        } else {
-            JW_TRY(end_unwatched(std::move(job), JobState::failed, Reason::none, fits.error().message()));
-        }
-    }
+    std::vector<Job> started;
+    JW_TRY(services_.store.each_unended([&](const Job& job) {
+        if (job.scheduler == Scheduler::jobwarden && job.state == JobState::running && !job.array)
+            started.push_back(job);
+    }));
+    for (Job& job : started) JW_TRY(adopt(std::move(job)));
     for (const JobKey key : launcher_.spooled()) {
         if (!running_.contains(key)) launcher_.clean_up(key);
     }
-    return {};
+    return books_.refresh();
 }
 
 Result<> Batch::adopt(Job job) {
-    const Launch launch = JW_TRY(services_.store.launch(job.key));
+    const Launch launch = JW_TRY(services_.store.launch(job.ref().job));
     auto supervised = launcher_.find(job);
+    if (!supervised && job.request.requeue == true && !job.stop && launcher_.has_rebooted_since(job))
+        return wait_again(job);
     if (!supervised)
         return end_unwatched(std::move(job), JobState::failed, Reason::unknown, supervised.error().message());
-    if (*supervised) {
-        queue_.occupy(job.key, job.allocation);
-        attach(std::move(job), launch, std::move(**supervised), true);
-        return {};
-    }
-    // The last daemon died between deciding to start it and doing so.
-    job.state = JobState::pending;
-    job.started.reset();
-    job.custody.reset();
-    job.allocation = {};
-    queue_.enqueue(job.key, job.request);
-    return services_.save(job);
+    // The last daemon may have died between deciding to start it and doing so.
+    if (!*supervised) return put_back(std::move(job));
+    attach(std::move(job), launch, std::move(**supervised), true);
+    return {};
 }
 
 }  // namespace jw

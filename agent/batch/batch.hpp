@@ -4,9 +4,9 @@
 #include <map>
 #include <memory>
 
+#include "agent/batch/books.hpp"
 #include "agent/batch/launcher.hpp"
 #include "agent/guard/guard.hpp"
-#include "agent/sched/queue.hpp"
 
 namespace jw {
 
@@ -19,14 +19,24 @@ public:
     /// Picks up the jobs of the last daemon.
     Result<> recover();
 
-    Result<Job> submit(const Owner& owner, Request request, const Launch& launch);
-    Result<> cancel(const Job& job, const std::string& by);
+    /// Queues a job that the books have admitted.
+    Result<> submit(Job& job, const Launch& launch);
 
-    /// Starts what can start, and tries again what could not be finished.
+    /// Of a whole array too.
+    Result<> cancel(Job job, const Stop& stop);
+    Result<> requeue(const Job& running, const std::string& by);
+    Result<> signal(const Job& running, const SignalOrder& order);
+
+    /// Starts what can start: now, or in a moment if a long queue makes passes dear.
+    void dispatch_soon();
+
+    /// Does that, and tries again what could not be finished.
     void tick(const CpuSet& online);
 
-    [[nodiscard]] const Queue& queue() const { return queue_; }
+    Books& books() { return books_; }
+    [[nodiscard]] const Queue& queue() const { return books_.queue(); }
     [[nodiscard]] const Launcher& launcher() const { return launcher_; }
+    [[nodiscard]] const std::map<std::string, Starts>& starts_by_partition() const { return starts_; }
 
     /// Called once a job's end is stored.
     std::function<void(JobKey)> on_ended;
@@ -41,22 +51,30 @@ private:
     };
 
     void dispatch();
+    Result<> carry_out(const Decisions& decisions);
     Result<> start(const Grant& grant);
+    Result<> put_back(Job job);
     Result<> adopt(Job job);
     void attach(Job job, const Launch& launch, Supervised supervised, bool adopted);
     bool send(JobKey key, std::string_view line);
+    void remind(Watch& watch);
     void on_supervisor_gone(JobKey key);
     void finish(JobKey key);
     Result<> end_unwatched(Job job, JobState state, Reason reason, const std::string& failure);
-    void close(const Job& job);
+    Result<> end(Job& job);
+    Result<> wait_again(const Job& job);
+    void announce_end(const Job& job);
 
     Services& services_;
     Guard& guard_;
-    Queue queue_;
+    Books books_;
     Launcher launcher_;
     CpuSet online_;
     std::map<JobKey, Running> running_;
-    Loop::Subscription dispatch_soon_;
+    std::map<std::string, Starts> starts_;
+    Loop::Subscription next_pass_;
+    Instant rested_at_{};  // when the last pass has been paid for
+    std::string last_trouble_;
 };
 
 }  // namespace jw

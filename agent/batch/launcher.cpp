@@ -1,10 +1,17 @@
 #include "agent/batch/launcher.hpp"
 
+#include <filesystem>
+
 #include "agent/base/text.hpp"
 
+#include "agent/cgroup/devices.hpp"
+#include "agent/launch/fields.hpp"
 #include "agent/launch/remote.hpp"
+#include "agent/os/spawn.hpp"
 #include "agent/os/system.hpp"
-#include "agent/sched/request.hpp"
+#include "agent/script/directives.hpp"
+#include "agent/script/environment.hpp"
+#include "topology/placement.hpp"
 
 namespace jw {
 namespace {
@@ -24,26 +31,42 @@ std::string tree_name(const std::string& state_dir) {
     return fmt::format("jobwarden-{:08x}", hash);
 }
 
+std::vector<std::string> command_for(const Launch& launch) {
+    std::vector<std::string> command = interpreter_of(launch.script, launch.shell);
+    if (!launch.log_in) return command;
+    // The C shells take -l only by itself, so sh logs in for them.
+    const std::string shell =
+        launch.shell.empty() || launch.shell.ends_with("csh") || launch.shell.ends_with("fish")
+            ? "/bin/sh"
+            : launch.shell;
+    command.insert(command.begin(), {shell, "-l", "-c", R"(exec "$0" "$@")"});
+    return command;
+}
+
 }  // namespace
 
 std::string error_path(const Job& job, const Launch& launch) {
     return expand_file_pattern(launch.error.empty() ? launch.output : launch.error, job).value_or("");
 }
 
-Result<Launcher> Launcher::create(const Settings& settings, std::string helper, std::int64_t open_files) {
+Result<Launcher> Launcher::create(const Settings& settings, std::string helper, std::int64_t open_files,
+                                  const std::vector<Device>& devices) {
     Launcher launcher(settings);
     launcher.helper_ = std::move(helper);
     launcher.remote_ = environment_variable("JOBWARDEN_LAUNCHER").value_or("");
+    launcher.fronts_ = sibling_program("fronts").value_or("");
     launcher.open_files_ = open_files;
     launcher.boot_id_ = JW_TRY(boot_id());
     JW_TRY(make_directories(settings.agent.state_dir + "/spool", 0711));
 
+    const bool has_files =
+        std::ranges::any_of(devices, [](const Device& device) { return !device.file.empty(); });
     Result<std::unique_ptr<CgroupTree>> tree =
         fail("{}", settings.agent.cgroups == CgroupChoice::off ? "they are turned off" : "that takes root");
     if (settings.agent.cgroups != CgroupChoice::off && ::geteuid() == 0) {
         const auto hierarchies =
             find_hierarchies(launcher.remote_.empty() ? "" : JW_TRY(delegated_cgroups(launcher.remote_)));
-        tree = hierarchies ? CgroupTree::create(*hierarchies, tree_name(settings.agent.state_dir))
+        tree = hierarchies ? CgroupTree::create(*hierarchies, tree_name(settings.agent.state_dir), has_files)
                            : hierarchies.error();
     }
     if (tree) {
@@ -57,6 +80,10 @@ Result<Launcher> Launcher::create(const Settings& settings, std::string helper, 
                          tree.error().message()),
              "run the daemon as root, with agent.cgroups = \"auto\""}};
     }
+    if (has_files && !launcher.hides_devices())
+        launcher.limitations_.push_back({Area::cgroups,
+                                         "no device cgroup: a job can open the devices of other jobs",
+                                         "run the daemon as root, with the devices controller mounted"});
     return launcher;
 }
 
@@ -69,38 +96,72 @@ std::string Launcher::spool_path(JobKey job) const {
     return settings_->agent.state_dir + "/spool/" + number(job);
 }
 
-void Launcher::allocate(Job& job, const CpuSet& cpuset, const Policy& policy) const {
+void Launcher::allocate(Job& job, const Launch& launch, const Policy& policy) const {
+    job.allocation.bound = settings_->scheduler.bind;
     // A hard limit is a kill, so the kernel gets one only if the policy goes that far.
-    const bool hard_limit =
+    job.allocation.kernel_limits_memory =
         cgroups_ && cgroups_->has("memory") && job.request.memory && policy.memory.action == Rung::kill;
-    job.allocation = {cpuset.size(), cpuset, settings_->scheduler.bind, job.request.memory, hard_limit};
     job.custody = {.boot_id = boot_id_, .started = now()};
     if (cgroups_) job.custody->cgroups = cgroups_->paths_of(cgroup_name(job.key));
+    const std::filesystem::path directory = launch.directory;
+    job.paths.output =
+        printable((directory / expand_file_pattern(launch.output, job).value_or("")).string(), 1024);
+    job.paths.error = printable((directory / error_path(job, launch)).string(), 1024);
 }
 
-Result<Cgroup> Launcher::make_cgroup(const Job& job) const {
+Result<Cgroup> Launcher::make_cgroup(const Job& job, const std::vector<Device>& devices) const {
     if (!cgroups_) return Cgroup();
     Cgroup cgroup = JW_TRY(cgroups_->make(cgroup_name(job.key)));
     if (job.allocation.bound && cgroup.has_cpuset()) JW_TRY(cgroup.set_cpus(job.allocation.cpuset));
     if (job.allocation.kernel_limits_memory) JW_TRY(cgroup.set_memory_limit(job.allocation.memory));
+    std::vector<std::string> others;
+    for (const Device& device : devices) {
+        if (!device.file.empty() && !contains(job.allocation.devices, device.id()))
+            others.push_back(device.file);
+    }
+    if (hides_devices()) JW_TRY(deny_devices(cgroup, others));
     return cgroup;
 }
 
-Result<Supervised> Launcher::launch(const Job& job, const Launch& launch, const Policy& policy) const {
-    const Plan plan{.owner = job.owner,
-                    .interpreter = interpreter_of(launch.script),
-                    .arguments = launch.arguments,
-                    .environment = job_environment(job, launch, *settings_),
-                    .directory = launch.directory,
-                    .output = expand_file_pattern(launch.output, job).value_or(""),
-                    .error = error_path(job, launch),
-                    .umask = launch.umask,
-                    .open_files = open_files_,
-                    .affinity = job.allocation.bound ? job.allocation.cpuset : CpuSet(),
-                    .cgroups = job.custody.value_or(Custody{}).cgroups,
-                    .grace = policy.kill_grace};
-    Spool spool = JW_TRY(Spool::create(spool_path(job.key), plan, launch.script));
-    Cgroup cgroup = JW_TRY(make_cgroup(job));
+Plan Launcher::plan(const Job& job, const Launch& launch, const Policy& policy,
+                    const Inventory& inventory) const {
+    const Allocation& allocation = job.allocation;
+    // With a name that cannot be guessed, nobody can take it first.
+    const Surroundings around{
+        .scratch = fmt::format("{}/job-{}-{}", settings_->scheduler.tmp_dir, job.id, random_word()),
+        .fronts = fronts_,
+        .has_real_slurm =
+            Environment(launch.environment).get("SLURM_CONF") || ::access("/etc/slurm/slurm.conf", F_OK) == 0,
+        .devices = inventory.devices(),
+        .hides_devices = hides_devices(),
+        .has_cpuset = allocation.bound && cgroups_ && cgroups_->has("cpuset")};
+    return {.owner = job.owner,
+            .interpreter = command_for(launch),
+            .arguments = launch.arguments,
+            .environment = job_environment(job, launch, *settings_, around),
+            .directory = launch.directory,
+            .output = expand_file_pattern(launch.output, job).value_or(""),
+            .error = error_path(job, launch),
+            .umask = launch.umask,
+            .open_files = open_files_,
+            .affinity = allocation.bound ? allocation.cpuset : CpuSet(),
+            .cgroups = job.custody.value_or(Custody{}).cgroups,
+            .grace = policy.kill_grace,
+            .input = expand_file_pattern(launch.input, job).value_or(""),
+            .append = launch.append || job.queued.restarts > 0,
+            .scratch = around.scratch,
+            .host_file = fmt::format("{}/{}", around.scratch, host_file_name),
+            .hosts = host_file(job),
+            .memory_nodes = job.request.bind_memory && allocation.bound
+                                ? CpuSet(numa_nodes_of(inventory.topology(), allocation.cpuset))
+                                : CpuSet()};
+}
+
+Result<Supervised> Launcher::launch(const Job& job, const Launch& launch, const Policy& policy,
+                                    const Inventory& inventory) const {
+    Spool spool =
+        JW_TRY(Spool::create(spool_path(job.key), plan(job, launch, policy, inventory), launch.script));
+    Cgroup cgroup = JW_TRY(make_cgroup(job, inventory.devices()));
     // With a reader of our own, the FIFO opens even if the supervisor has died already.
     const Fd reader = JW_TRY(spool.listen());
     Fd control = JW_TRY(spool.connect());
@@ -112,7 +173,7 @@ Result<Supervised> Launcher::launch(const Job& job, const Launch& launch, const 
 Result<std::optional<Supervised>> Launcher::find(const Job& job) const {
     const Custody custody = job.custody.value_or(Custody{});
     auto spool = Spool::open(spool_path(job.key));
-    if (custody.boot_id != boot_id_) {
+    if (has_rebooted_since(job)) {
         if (!spool || !spool->outcome()) return fail("the node restarted while it ran");
         return std::optional(Supervised{*std::move(spool), {}, {}});
     }
@@ -149,6 +210,10 @@ void Launcher::clean_up(JobKey job) const {
     if (!spool) return;
     const Plan plan = spool->plan().value_or({});
     if (!Cgroup::open(plan.cgroups).remove()) return;
+    if (spool->root() && !spool->outcome()) {
+        const auto order = memory_file(Fields().add(plan.owner).add("scratch", plan.scratch).bytes());
+        if (order) best_effort(spawn({.arguments = {helper_, "scrub"}, .descriptors = {order->get()}}));
+    }
     // A daemon that was started elsewhere had a tree of its own, which goes with its last job.
     for (const std::string& path : plan.cgroups) {
         if (!cgroups_ || !contains(cgroups_->paths_of(cgroup_name(job)), path))

@@ -1,1 +1,1 @@
-jobwarden_layer(cgroup SOURCES cgroup.cpp mounts.cpp tree.cpp USES os)
+jobwarden_layer(cgroup SOURCES cgroup.cpp devices.cpp mounts.cpp tree.cpp USES os LINKS PkgConfig::libbpf)

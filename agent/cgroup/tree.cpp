@@ -41,11 +41,12 @@ Result<> inherit_cpuset(const std::string& path) {
 }  // namespace
 
 Result<std::unique_ptr<CgroupTree>> CgroupTree::create(const std::vector<Hierarchy>& hierarchies,
-                                                       const std::string& name) {
+                                                       const std::string& name, bool with_devices) {
     std::unique_ptr<CgroupTree> tree(new CgroupTree);
     for (const Hierarchy& hierarchy : hierarchies) {
         if (std::ranges::any_of(hierarchy.controllers, is_wanted) ||
-            contains(hierarchy.controllers, "freezer")) {
+            contains(hierarchy.controllers, "freezer") ||
+            (with_devices && contains(hierarchy.controllers, "devices"))) {
             JW_TRY(tree->plant_v1(hierarchy, name));
         }
     }

@@ -15,7 +15,7 @@ namespace jw {
 class CgroupTree {
 public:
     static Result<std::unique_ptr<CgroupTree>> create(const std::vector<Hierarchy>& hierarchies,
-                                                      const std::string& name);
+                                                      const std::string& name, bool with_devices);
     ~CgroupTree();
     CgroupTree(const CgroupTree&) = delete;
     CgroupTree& operator=(const CgroupTree&) = delete;

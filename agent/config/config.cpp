@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "agent/config/policy.hpp"
+#include "agent/config/scheduler.hpp"
 #include "agent/os/files.hpp"
 #include "agent/os/system.hpp"
 #include "shipped_tables.hpp"
@@ -40,33 +41,6 @@ void read_agent(Section section, AgentSettings& agent) {
         section.refuse("node_name", fail("{} is not a node's name", quote(agent.node_name)));
     }
     section.finish();
-}
-
-void read_scheduler(Section section, SchedulerSettings& scheduler) {
-    section.read("enabled", scheduler.enabled);
-    section.read("bind", scheduler.bind);
-    section.read("preset_threads", scheduler.preset_threads);
-    if (section.read("topology", scheduler.topology) && scheduler.bind) {
-        section.refuse("topology",
-                       fail("needs bind = false, since jobs cannot be bound to another machine's CPUs"));
-    }
-    section.finish();
-}
-
-void read_partitions(Section section, std::vector<std::string>& partitions) {
-    if (section.keys().empty()) return;
-    partitions.clear();
-    int defaults = 0;
-    for (const std::string& name : section.keys()) {
-        Section partition = section.table(name);
-        bool is_default = false;
-        partition.read("default", is_default);
-        partition.finish();
-        defaults += is_default ? 1 : 0;
-        partitions.insert(is_default ? partitions.begin() : partitions.end(), printable(name));
-    }
-    if (partitions.size() > 1 && defaults != 1)
-        section.refuse("", fail("exactly one must have default = true"));
 }
 
 void read_notify(Section section, NotifySettings& notify) {
@@ -187,8 +161,7 @@ Result<LoadedSettings> parse_settings(std::string_view text, const std::string& 
     Settings settings;
     Section root(&document, "", diagnostics);
     read_agent(root.table("agent"), settings.agent);
-    read_scheduler(root.table("scheduler"), settings.scheduler);
-    read_partitions(root.table("partition"), settings.scheduler.partitions);
+    read_scheduler(root, settings.scheduler);
     read_policies(root.table("policy"), settings);
     read_notify(root.table("notify"), settings.notify);
     read_recorder(root.table("recorder"), settings.recorder);

@@ -87,7 +87,7 @@ PolicyOverride read_override(Section section, const Settings& settings) {
         section.refuse("", fail("names no users, groups or partitions"));
     }
     for (const std::string& partition : rule.partitions) {
-        if (!contains(settings.scheduler.partitions, partition)) {
+        if (named(settings.scheduler.partitions, partition) == nullptr) {
             section.warn("partitions", fmt::format("there is no partition {}", quote(partition)));
         }
     }

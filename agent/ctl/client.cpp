@@ -2,10 +2,10 @@
 
 #include <sys/socket.h>
 
-#include <iostream>
 #include <thread>
 
 #include "agent/base/text.hpp"
+#include "agent/ctl/voice.hpp"
 #include "agent/os/files.hpp"
 #include "agent/os/socket.hpp"
 #include "agent/os/system.hpp"
@@ -49,7 +49,7 @@ Result<std::optional<std::string>> exchange(const Fd& connection, const Call& ca
 Result<Reply> read_reply(const std::string& line) {
     Reply reply = JW_TRY(decode<Reply>(line));
     if (reply.error) return *reply.error;
-    for (const std::string& warning : reply.warnings) std::cerr << "agentctl: warning: " << warning << "\n";
+    for (const std::string& warning : reply.warnings) warn(warning);
     return reply;
 }
 
@@ -67,6 +67,35 @@ Result<Reply> Client::call(const Call& call) const {
     if (line) return read_reply(*line);
     return fail("the daemon closed the connection without an answer")
         .with_hint(call.op == Op::submit ? "see `agentctl jobs --all` before you submit again" : "");
+}
+
+Result<NodeStatus> status_of(const Client& client) {
+    Reply reply = JW_TRY(client.call({.op = Op::status}));
+    return reply.status ? Result(*std::move(reply.status)) : fail("the daemon's answer is incomplete");
+}
+
+Result<std::vector<JobSummary>> list_jobs(const Client& client, Call call) {
+    std::vector<JobSummary> all;
+    do {
+        Reply page = JW_TRY(client.call(call));
+        std::ranges::move(page.jobs, std::back_inserter(all));
+        call.after = page.more_after;
+    } while (call.after != JobKey::none);
+    return all;
+}
+
+Result<std::vector<JobSummary>> order_each(const Client& client, Call call,
+                                           const std::vector<std::string>& ids) {
+    std::vector<JobSummary> done;
+    std::optional<Error> failure;
+    for (const std::string& id : ids) {
+        call.id = id;
+        const auto reply = client.call(call);
+        if (reply) done.insert(done.end(), reply->jobs.begin(), reply->jobs.end());
+        if (!reply && failure) complain(*failure);
+        if (!reply) failure = reply.error();
+    }
+    return failure ? Result<std::vector<JobSummary>>(*failure) : done;
 }
 
 Result<Reply> Client::call_patiently(const Call& call) const {

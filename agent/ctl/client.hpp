@@ -23,4 +23,13 @@ private:
     std::vector<std::string> sockets_;
 };
 
+Result<NodeStatus> status_of(const Client& client);
+
+/// All the pages of a listing.
+Result<std::vector<JobSummary>> list_jobs(const Client& client, Call call);
+
+/// Makes the call for each job. One bad id does not spare the others.
+Result<std::vector<JobSummary>> order_each(const Client& client, Call call,
+                                           const std::vector<std::string>& ids);
+
 }  // namespace jw

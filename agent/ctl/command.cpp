@@ -13,13 +13,11 @@ namespace {
 
 namespace po = boost::program_options;
 
-constexpr std::string_view usage_hint = "see agentctl --help";
-
 po::options_description describe(const Subcommand& command) {
     std::vector<Option> all = command.options;
-    all.push_back({"json", nullptr, "print JSON"});
-    all.push_back({"socket", "PATH", "the daemon's socket"});
-    all.push_back({"help,h", nullptr, "print this"});
+    if (!command.is_front)
+        all.insert(all.end(), {{"json", nullptr, "print JSON"}, {"socket", "PATH", "the daemon's socket"}});
+    all.push_back({command.is_front ? "help" : "help,h", nullptr, "print this"});
     po::options_description options("Options", 80);
     for (const Option& option : all) {
         if (option.value == nullptr) {
@@ -32,22 +30,14 @@ po::options_description describe(const Subcommand& command) {
     return options;
 }
 
-/// From the first word that is no option, all are operands.
-std::vector<po::option> take_rest_as_operands(std::vector<std::string>& words) {
-    std::vector<po::option> operands;
-    // The parser also tries a lone word here to see whether an option's value looks like an option.
-    if (words.size() < 2 || words.front().starts_with('-')) return operands;
-    for (const std::string& word : std::exchange(words, {})) {
-        operands.emplace_back().value = {word};
-        operands.back().position_key = std::numeric_limits<int>::max();
-    }
-    return operands;
+std::string full_name(const Subcommand& command) {
+    return fmt::format("{}{}", command.is_front ? "" : "agentctl ", command.name);
 }
 
 }  // namespace
 
 Error usage_error(const Error& error) {
-    return {error.what, -1, error.hint.empty() ? std::string(usage_hint) : error.hint};
+    return {error.what, -1, error.hint.empty() ? fmt::format("see {} --help", program_name()) : error.hint};
 }
 
 bool is_usage_error(const Error& error) {
@@ -55,12 +45,15 @@ bool is_usage_error(const Error& error) {
 }
 
 Result<Invocation> parse(const Subcommand& command, const std::vector<std::string>& arguments) {
+    if (command.reads_own_options) return Invocation{.operands = arguments};
     const po::options_description options = describe(command);
-    const std::string hint = fmt::format("see agentctl {} --help", command.name);
+    const std::string hint = fmt::format("see {} --help", full_name(command));
     Invocation invocation;
     try {
-        po::command_line_parser parser(arguments);
-        if (command.operands_end_options) parser.extra_style_parser(take_rest_as_operands);
+        // bjobs spells this one with one dash.
+        std::vector<std::string> words = arguments;
+        std::ranges::replace(words, std::string("-noheader"), std::string("--noheader"));
+        po::command_line_parser parser(words);
         // As in sbatch, the last of a repeated option wins.
         for (const po::option& option : parser.options(options).run().options) {
             const std::string value = option.value.empty() ? "" : option.value.front();
@@ -84,7 +77,7 @@ Result<Invocation> parse(const Subcommand& command, const std::vector<std::strin
 
 std::string help_for(const Subcommand& command) {
     std::ostringstream text;
-    text << trim(fmt::format("Usage: agentctl {} [options] {}", command.name, command.operands)) << "\n\n"
+    text << trim(fmt::format("Usage: {} [options] {}", full_name(command), command.operands)) << "\n\n"
          << command.summary << ".\n\n"
          << describe(command);
     return text.str();

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "agent/ctl/client.hpp"
+#include "agent/ctl/voice.hpp"
 #include "agent/explain/layout.hpp"
 
 namespace jw {
@@ -53,7 +56,8 @@ struct Subcommand {
     std::size_t least_operands = 0;
     std::size_t most_operands = 0;
     std::vector<Option> options{};
-    bool operands_end_options = false;  // what follows the first operand belongs to it
+    bool reads_own_options = false;  // it gets all its arguments as operands
+    bool is_front = false;  // it has the options of the command that it stands in for, and none of ours
 
     Result<Output> (*run)(const Invocation&) = nullptr;
 };
@@ -69,8 +73,11 @@ Palette terminal_palette();
 
 Subcommand doctor_command();
 Subcommand top_command();
-Subcommand submit_command();
 Subcommand replay_command();
+std::vector<Subcommand> submit_commands();
+std::vector<Subcommand> order_commands();
+std::vector<Subcommand> queue_commands();
+std::vector<Subcommand> offline_commands();
 std::vector<Subcommand> query_commands();
 
 }  // namespace jw

@@ -50,8 +50,7 @@ std::string format_checks(const std::vector<Check>& checks, const Palette& palet
 }
 
 Result<Output> doctor(const Invocation& given) {
-    const Result<Reply> reply = given.client().call({.op = Op::status});
-    const Result<NodeStatus> node = reply ? Result(reply->status.value_or(NodeStatus{})) : reply.error();
+    const Result<NodeStatus> node = status_of(given.client());
     const std::vector<Check> checks =
         diagnose(examine_host(node ? node->settings_file : default_settings_file(0)), node);
     const bool failed = std::ranges::find(checks, Health::failed, &Check::health) != checks.end();

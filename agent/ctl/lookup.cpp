@@ -4,8 +4,6 @@
 #include <sys/fsuid.h>
 #include <sys/wait.h>
 
-#include <iostream>
-
 #include "agent/base/text.hpp"
 #include "agent/config/config.hpp"
 #include "agent/foreign/facts.hpp"
@@ -17,10 +15,6 @@
 
 namespace jw {
 namespace {
-
-void warn(const Error& error) {
-    std::cerr << "agentctl: warning: " << error.message() << "\n";
-}
 
 Result<std::string> verdict_directory(const Invocation& given, const Result<Reply>& local) {
     if (given.has("verdict-dir")) return given.text("verdict-dir");
@@ -64,10 +58,10 @@ std::vector<Job> read_shelf(const std::string& directory, Uid user, const std::s
     if (is_root) ::setfsuid(0);
 
     std::vector<Job> records;
-    if (!texts) warn(texts.error());
+    if (!texts) warn(texts.error().message());
     for (const std::string& text : texts ? *texts : std::vector<std::string>{}) {
         auto record = read_verdict(text, user, id);
-        if (!record) warn(record.error());
+        if (!record) warn(record.error().message());
         if (record) records.push_back(*std::move(record));
     }
     return records;
@@ -153,8 +147,7 @@ Result<Story> look_up_job(const Invocation& given) {
     }
     if (!records.empty()) return tell_story(std::move(records), is_local ? "daemon" : "verdict_dir");
     if (auto story = ask_slurm(id)) return *std::move(story);
-    if (local)
-        return fail("there is no job {}", quote(id)).with_hint("`agentctl jobs --all` lists the known ones");
+    if (local) return no_such_job(id);
     if (directory.empty()) return local.error();
     return fail("{} has no verdict of yours on job {}", printable(directory), quote(id));
 }

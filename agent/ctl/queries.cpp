@@ -1,4 +1,4 @@
-#include <iostream>
+
 
 #include "agent/base/text.hpp"
 #include "agent/ctl/command.hpp"
@@ -24,24 +24,27 @@ std::string jobs_table(const std::vector<JobSummary>& jobs) {
     std::vector<std::vector<std::string>> rows;
     rows.reserve(jobs.size());
     for (const JobSummary& job : jobs) {
-        rows.push_back({job.id, printable(job.name.value_or("-"), 20), job.user,
-                        std::string(name_of(job.state)),
-                        job.run_time > 0s ? format_duration(job.run_time) : "-",
-                        job.cpus > 0 ? std::to_string(job.cpus) : "?", rate(job.use), rate(job.busy),
-                        job.memory ? format_size(*job.memory) : "-", note_on(job)});
+        rows.push_back(
+            {job.array_tasks.empty() ? job.id
+                                     : fmt::format("{}_[{}]", job.id, printable(job.array_tasks, 20)),
+             printable(job.name.value_or("-"), 20), job.user, std::string(name_of(job.state)),
+             job.run_time > 0s ? format_duration(job.run_time) : "-",
+             job.cpus > 0 ? std::to_string(job.cpus) : "?", rate(job.use), rate(job.busy),
+             job.memory ? format_size(*job.memory) : "-",
+             job.standing && job.standing->reason != Wait::none ? std::string(name_of(job.standing->reason))
+                                                                : note_on(job)});
     }
     return format_table(
         {"JOB", "NAME", "USER", "STATE", ">TIME", ">CPUS", ">USE", ">BUSY", ">MEMORY", "NOTE"}, rows);
 }
 
 Result<std::string> jobs(const Invocation& given) {
-    std::vector<JobSummary> all;
-    Call call{.op = Op::jobs, .all = given.has("all")};
-    do {
-        const Reply page = JW_TRY(given.client().call(call));
-        all.insert(all.end(), page.jobs.begin(), page.jobs.end());
-        call.after = page.more_after;
-    } while (call.after != JobKey::none);
+    const auto age = parse_duration(given.text("since", "0s"));
+    if (!age) return usage_error(age.error());
+    const Call call{.op = Op::jobs,
+                    .all = given.has("all") || given.has("since"),
+                    .since = given.has("since") ? wall_now() - *age : WallTime{}};
+    const std::vector<JobSummary> all = JW_TRY(list_jobs(given.client(), call));
     if (given.has("json")) return jobs_json(all);
     if (all.empty())
         return std::string(call.all ? "No jobs.\n"
@@ -62,34 +65,20 @@ Result<std::string> wait(const Invocation& given) {
     return given.has("json") ? jobs_json(ended) : text;
 }
 
-/// One bad id does not spare the others.
-Result<std::string> cancel(const Invocation& given) {
-    std::vector<JobSummary> cancelled;
-    std::optional<Error> failure;
-    for (const std::string& id : given.operands) {
-        const auto reply = given.client().call({.op = Op::cancel, .id = id});
-        if (reply) cancelled.insert(cancelled.end(), reply->jobs.begin(), reply->jobs.end());
-        if (!reply && failure) std::cerr << "agentctl: " << failure->message() << "\n";
-        if (!reply) failure = reply.error();
-    }
-    if (failure) return *failure;
-    return given.has("json") ? jobs_json(cancelled) : "";
-}
-
 Result<std::string> status(const Invocation& given) {
-    const Reply reply = JW_TRY(given.client().call({.op = Op::status}));
-    const NodeStatus node = JW_TRY(expect(reply.status));
+    const NodeStatus node = JW_TRY(status_of(given.client()));
     if (given.has("json")) return status_json(node);
     const char* scheduler = !node.scheduling ? "off"
                             : node.binding   ? "on; jobs are bound to their cores"
                                              : "on; jobs share the CPUs";
     std::string text = fmt::format(
-        "Node       {}: {}\nJobs       {} running, {} waiting\nCPUs       {} of {} free\nScheduler  "
+        "Node       {}: {}\nJobs       {} running, {} waiting\nCPUs       {} of {} free; load {}\nScheduler  "
         "{}\nSensor     {}\n"
         "Cgroups    {}\nMetrics    {}\nVersion    {}\n",
-        node.node, name_of(node.state), node.running, node.pending, node.free_cpus, node.cpus, scheduler,
-        name_of(node.sensor), node.cgroups, node.metrics_url.empty() ? "off" : node.metrics_url,
-        node.version);
+        node.node, name_of(node.state), node.running, node.pending, node.free_cpus, node.cpus,
+        node.load ? fmt::format("{:.1f}", *node.load) : "unknown", scheduler, name_of(node.sensor),
+        node.cgroups, node.metrics_url.empty() ? "off" : node.metrics_url, node.version);
+    if (!node.drained.empty()) text += wrap(node.drained, "Drained    ");
     for (const Stray& stray : node.strays) {
         const std::string done =
             stray.reached == Rung::observe ? "" : fmt::format("; action: {}", name_of(stray.reached));
@@ -136,7 +125,8 @@ Result<std::string> why_throttled(const Invocation& given) {
 std::vector<Subcommand> query_commands() {
     return {{.name = "jobs",
              .summary = "List running and waiting jobs",
-             .options = {{"all,a", nullptr, "ended jobs too"}},
+             .options = {{"all,a", nullptr, "ended jobs too"},
+                         {"since", "AGE", "those that ended in the last so long, such as 1h"}},
              .run = printing<jobs>},
             {.name = "wait",
              .operands = "JOB...",
@@ -144,12 +134,6 @@ std::vector<Subcommand> query_commands() {
              .least_operands = 1,
              .most_operands = Subcommand::many,
              .run = printing<wait>},
-            {.name = "cancel",
-             .operands = "JOB...",
-             .summary = "End jobs, or take them off the queue",
-             .least_operands = 1,
-             .most_operands = Subcommand::many,
-             .run = printing<cancel>},
             {.name = "why-killed",
              .operands = "JOB",
              .summary = "Explain what happened to a job, and what to change",

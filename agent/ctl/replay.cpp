@@ -1,7 +1,5 @@
 #include "agent/policy/replay.hpp"
 
-#include <iostream>
-
 #include "agent/base/text.hpp"
 #include "agent/config/config.hpp"
 #include "agent/ctl/command.hpp"
@@ -66,7 +64,7 @@ Result<std::string> replay(const Invocation& given) {
         since = wall_now() - *age;
     }
     const LoadedSettings loaded = JW_TRY(load_settings(given.text("config")));
-    for (const std::string& warning : loaded.warnings) std::cerr << "agentctl: warning: " << warning << "\n";
+    for (const std::string& warning : loaded.warnings) warn(warning);
     const std::string path = JW_TRY(find_recording(given, loaded.settings));
     const Recording recording = JW_TRY(Recording::open(path, Database::Access::read));
     Replay trial(loaded.settings);

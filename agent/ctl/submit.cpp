@@ -1,110 +1,109 @@
-#include <sys/stat.h>
-
-#include <filesystem>
-#include <iostream>
-
 #include "agent/base/text.hpp"
-#include "agent/ctl/command.hpp"
-#include "agent/os/files.hpp"
-#include "agent/os/spawn.hpp"
-#include "agent/sched/request.hpp"
+#include "agent/ctl/submission.hpp"
+#include "agent/script/submission.hpp"
+#include "agent/wire/queue_views.hpp"
 #include "agent/wire/views.hpp"
 
 namespace jw {
 namespace {
 
-namespace fs = std::filesystem;
-
-template <typename T>
-Result<T> for_option(std::string_view option, Result<T> parsed) {
-    if (parsed) return parsed;
-    return usage_error(fail("--{}: {}", option, parsed.error().what).with_hint(parsed.error().hint));
+Result<Output> submit(const Invocation& given) {
+    return submit_batch(given.operands, false);
 }
 
-Result<int> parse_cpus(const std::string& text) {
-    const int cpus = parse_number<int>(text).value_or(0);
-    if (cpus < 1)
-        return fail("{} is not a number of CPUs", quote(text)).with_hint("write a whole number from 1 up");
-    return cpus;
+std::string describe(const Wishes& wishes) {
+    std::string text;
+    const auto line = [&](const char* label, const std::string& value) {
+        text += value.empty() ? "" : wrap(printable(value), fmt::format("{:<12}", label));
+    };
+    const auto request = request_of(wishes);
+    std::vector<std::string> resources;
+    for (const Amount& amount : request ? request->resources : wishes.gres)
+        resources.push_back(fmt::format("{}:{}", amount.label(), amount.count));
+    const auto memory = std::max({wishes.memory, wishes.memory_per_cpu, wishes.memory_per_gpu});
+    line("Directives", std::string(name_of(wishes.dialect)));
+    line("Name", wishes.name.value_or(""));
+    line("Partition", wishes.partition.value_or(""));
+    line("QOS", wishes.qos.value_or(""));
+    line("Nodes", wishes.nodes ? std::to_string(*wishes.nodes) : "");
+    line("CPUs", wishes.exclusive          ? "all"
+                 : cpus_wished(wishes) > 0 ? std::to_string(cpus_wished(wishes))
+                                           : "the default");
+    line("Memory", !memory ? "the default"
+                           : format_size(*memory) + (wishes.memory           ? ""
+                                                     : wishes.memory_per_cpu ? " a CPU"
+                                                                             : " a GPU"));
+    line("Time", !wishes.time_limit        ? "the default"
+                 : wishes.time_limit == 0s ? "unlimited"
+                                           : format_duration(*wishes.time_limit));
+    line("Resources", join(resources, ", "));
+    line("Array", wishes.array.value_or(""));
+    line("Output", wishes.output.value_or(""));
+    return text;
 }
 
-Result<Request> read_request(const Invocation& given) {
-    const std::string default_name =
-        given.operands.empty() ? "wrap" : fs::path(given.operands.front()).filename().string();
-    Request request{.name = printable(given.text("job-name", default_name), 128),
-                    .partition = printable(given.text("partition")),
-                    .mail_user = printable(given.text("mail-user"))};
-    request.cpus = JW_TRY(for_option("cpus-per-task", parse_cpus(given.text("cpus-per-task", "1"))));
-    request.time_limit = JW_TRY(for_option("time", parse_time_limit(given.text("time", "0"))));
-    if (given.has("mem")) request.memory = JW_TRY(for_option("mem", parse_memory_request(given.text("mem"))));
-    return request;
-}
+/// Options may follow the script here, since it takes no arguments.
+Result<Output> check(const Invocation& given) {
+    std::vector<std::string> arguments = given.operands;
+    Draft draft = JW_TRY(read_command_line(arguments, read_batch_options));
+    if (draft.wishes.help)
+        return Output{"Usage: agentctl check [options] SCRIPT\n\n" + describe_options(Front::batch)};
+    if (draft.operands.empty()) return usage_error(fail("check needs SCRIPT"));
+    const std::string file = draft.operands.front();
+    arguments.erase(arguments.end() - std::ssize(draft.operands));
+    draft = JW_TRY(read_command_line(arguments, read_batch_options));
+    if (!draft.operands.empty())
+        return usage_error(fail("unexpected argument {}", quote(draft.operands.front())));
+    draft.file = file == "-" ? "" : file;
+    JW_TRY(read_script(draft, arguments, read_batch_options));
 
-Result<std::string> read_script(const Invocation& given) {
-    if (given.has("wrap") == !given.operands.empty())
-        return usage_error(fail("submit needs either a script or --wrap COMMAND"));
-    if (given.has("wrap") && trim(given.text("wrap")).empty())
-        return usage_error(fail("--wrap has no command"));
-    if (given.has("wrap")) return "#!/bin/sh\n" + given.text("wrap") + "\n";
-
-    const std::string text = JW_TRY(read_file(given.operands.front(), largest_script));
-    const std::string script = clean_script(text);
-    if (const auto line = first_directive_line(script)) {
-        std::cerr << fmt::format(
-            "agentctl: warning: {}:{}: directives in scripts have no effect; give them as options\n",
-            printable(given.operands.front()), *line);
-    }
-    return script;
-}
-
-Result<Launch> read_launch(const Invocation& given) {
-    std::error_code error;
-    const fs::path directory = fs::canonical(given.text("chdir", "."), error);
-    if (error) return Error{"cannot use the directory " + quote(given.text("chdir", ".")), error.value()};
-    const mode_t mask = ::umask(0);
-    ::umask(mask);
-    Launch launch{.environment = current_environment(),
-                  .directory = directory,
-                  .output = given.text("output", "slurm-%j.out"),
-                  .error = given.text("error"),
-                  .umask = mask,
-                  .preset_threads = !given.has("no-thread-presets")};
-    launch.script = JW_TRY(read_script(given));
-    if (!given.operands.empty()) launch.arguments.assign(given.operands.begin() + 1, given.operands.end());
-    return launch;
-}
-
-Result<std::string> submit(const Invocation& given) {
-    Call call{.op = Op::submit};
-    call.request = JW_TRY(read_request(given));
-    call.launch = JW_TRY(read_launch(given));
-    const Reply reply = JW_TRY(given.client().call(call));
-    const JobSummary& job = reply.jobs.at(0);
-    if (given.has("json")) return job_json(job);
-    return (given.has("parsable") ? "" : "Submitted job ") + job.id + "\n";
+    std::vector<std::string> warnings = warnings_of(draft.wishes);
+    if (const auto request = request_of(draft.wishes); !request)
+        warnings.push_back("it cannot be submitted: " + request.error().message());
+    for (const std::string& warning : warnings) warn(warning);
+    return Output{draft.wishes.json ? wishes_json(draft.wishes, warnings) : describe(draft.wishes)};
 }
 
 }  // namespace
 
-Subcommand submit_command() {
-    return {.name = "submit",
-            .operands = "SCRIPT [ARGUMENT...]",
-            .summary = "Queue a job",
-            .most_operands = Subcommand::many,
-            .options = {{"cpus-per-task,c", "N", "CPUs (hardware threads); default 1"},
-                        {"mem", "SIZE", "memory limit, such as 500M or 4G; default none"},
-                        {"time,t", "TIME", "time limit: MIN, H:MIN:SEC, D-H, or such as 90s"},
-                        {"job-name,J", "NAME", "default: the script's name"},
-                        {"partition,p", "NAME", "default: the node's default"},
-                        {"output,o", "FILE", "default slurm-%j.out; %j is the job's id"},
-                        {"error,e", "FILE", "default: with the output"},
-                        {"chdir,D", "DIR", "where it runs; default: here"},
-                        {"mail-user", "ADDRESS", "who gets warnings, if the node sends mail"},
-                        {"no-thread-presets", nullptr, "leave OMP_NUM_THREADS and its kin unset"},
-                        {"wrap", "COMMAND", "run this with sh, in place of a script"},
-                        {"parsable", nullptr, "print the job's id alone"}},
-            .operands_end_options = true,
-            .run = printing<submit>};
+Result<Output> submit_batch(const std::vector<std::string>& arguments, bool as_sbatch) {
+    Draft draft = JW_TRY(read_command_line(arguments, read_batch_options));
+    const Wishes& wishes = draft.wishes;
+    if (wishes.help)
+        return Output{fmt::format("Usage: {} [options] SCRIPT [ARGUMENT...]\n\n{}",
+                                  as_sbatch ? "sbatch" : "agentctl submit", describe_options(Front::batch))};
+    const bool has_script = !draft.operands.empty() || (as_sbatch && !wishes.wrap);
+    if (wishes.wrap.has_value() == has_script)
+        return usage_error(fail("it needs either a script or --wrap COMMAND"));
+    if (wishes.wrap && trim(*wishes.wrap).empty()) return usage_error(fail("--wrap has no command"));
+    if (!draft.operands.empty()) {
+        draft.file = draft.operands.front() == "-" ? "" : draft.operands.front();
+        draft.operands.erase(draft.operands.begin());
+    }
+    if (wishes.wrap) draft.script = "#!/bin/sh\n" + *wishes.wrap + "\n";
+    if (has_script) JW_TRY(read_script(draft, arguments, read_batch_options));
+
+    const JobSummary job = JW_TRY(send_to_daemon(draft));
+    if (wishes.test_only && !wishes.json)
+        return Output{fmt::format("The job would be queued in partition {}, with {}.\n", job.partition,
+                                  count_of(job.cpus, "CPU"))};
+    const std::string lead = wishes.parsable ? "" : as_sbatch ? "Submitted batch job " : "Submitted job ";
+    const std::string answer = wishes.json ? job_json(job) : wishes.quiet ? "" : lead + job.id + "\n";
+    if (!wishes.wait || wishes.test_only) return Output{answer};
+    JW_TRY(print(answer));
+    return Output{"", JW_TRY(exit_status_of(Client(wishes.socket.value_or("")), job.id))};
+}
+
+std::vector<Subcommand> submit_commands() {
+    return {{.name = "submit", .summary = "Queue a job", .reads_own_options = true, .run = submit},
+            {.name = "check",
+             .summary = "Show what a script asks for, and what is wrong with it",
+             .reads_own_options = true,
+             .run = check},
+            {.name = "run",
+             .summary = "Run a job at this terminal; inside a job, run a step",
+             .reads_own_options = true,
+             .run = [](const Invocation& given) { return run(given.operands); }}};
 }
 
 }  // namespace jw

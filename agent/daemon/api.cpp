@@ -1,6 +1,8 @@
 #include "agent/daemon/api.hpp"
 
 #include "agent/base/text.hpp"
+#include "agent/daemon/orders.hpp"
+#include "agent/os/system.hpp"
 #include "agent/wire/codec.hpp"
 
 namespace jw {
@@ -8,12 +10,17 @@ namespace {
 
 constexpr int jobs_in_page = 200;
 
-bool is_admin(const Owner& caller) {
-    return caller.uid == 0 || caller.uid == ::geteuid();
-}
+/// These record who called. Queries need no name, so they never wait for the name service.
+constexpr std::array orders{Op::submit, Op::cancel, Op::hold,  Op::release, Op::requeue,
+                            Op::force,  Op::signal, Op::drain, Op::resume};
 
 bool may_see(const Owner& caller, const Job& job) {
     return is_admin(caller) || caller.uid == job.owner.uid;
+}
+
+/// A task that has no record yet waits as a part of its array.
+JobRef queued_as(const Job& job) {
+    return job.key == JobKey::none ? JobRef{job.ref().job} : job.ref();
 }
 
 std::string refusal(const Error& error) {
@@ -47,8 +54,7 @@ void Api::receive(Ticket ticket, const Owner& caller, std::string_view line) {
         answer(ticket, call.error());
     } else if (call->op == Op::wait) {
         if (const auto waiting = wait(ticket, *call, caller); !waiting) answer(ticket, waiting.error());
-    } else if (call->op == Op::submit || call->op == Op::cancel) {
-        // These record who called. Queries need no name, so they never wait for the name service.
+    } else if (contains(orders, call->op)) {
         daemon_.services().names->look_up(caller,
                                           [this, ticket, call = *std::move(call)](const Owner& named) {
                                               if (server_->is_open(ticket))
@@ -62,8 +68,20 @@ void Api::receive(Ticket ticket, const Owner& caller, std::string_view line) {
 Result<Reply> Api::perform(const Call& call, const Owner& caller) {
     Reply reply;
     switch (call.op) {
-    case Op::submit: return submit(call, caller);
-    case Op::cancel: return cancel(call, caller);
+    case Op::submit: return submit(daemon_, call, caller);
+    case Op::cancel:
+    case Op::hold:
+    case Op::release:
+    case Op::requeue:
+    case Op::force:
+    case Op::signal: return command(call, caller);
+    case Op::drain:
+    case Op::resume: return drain(daemon_, call, caller);
+    case Op::pending: return why_pending(call, caller);
+    case Op::shares:
+        reply.shares = daemon_.batch().books().queue().shares(wall_now());
+        reply.weights = daemon_.services().settings.scheduler.priority;
+        break;
     case Op::jobs: return list(call, caller);
     case Op::topology: return topology(caller);
     case Op::job: return explain(call, caller);
@@ -84,9 +102,8 @@ Result<Reply> Api::perform(const Call& call, const Owner& caller) {
 }
 
 Result<Job> Api::find(const std::string& id) {
-    std::optional<Job> stored = JW_TRY(daemon_.services().store.find(id));
-    if (!stored)
-        return fail("there is no job {}", quote(id)).with_hint("`agentctl jobs --all` lists the known ones");
+    std::optional<Job> stored = JW_TRY(daemon_.batch().books().find(id));
+    if (!stored) return no_such_job(id);
     const Watch* watch = daemon_.guard().find(stored->key);
     return watch != nullptr ? watch->job() : *std::move(stored);
 }
@@ -101,47 +118,60 @@ Result<Job> Api::find_own(const std::string& id, const Owner& caller) {
 /// A job that is not known here is no error yet: another node may have published it.
 Result<Reply> Api::explain(const Call& call, const Owner& caller) {
     Reply reply{.verdict_dir = daemon_.services().settings.agent.verdict_dir};
-    if (JW_TRY(daemon_.services().store.find(call.id))) reply.job = JW_TRY(find_own(call.id, caller));
+    if (JW_TRY(daemon_.batch().books().find(call.id))) reply.job = JW_TRY(find_own(call.id, caller));
     return reply;
 }
 
-Result<Reply> Api::submit(const Call& call, const Owner& caller) {
-    if (!call.request || !call.launch) return fail("the submission lacks its request or its script");
-    JW_TRY(daemon_.scheduling());
-    if (::geteuid() != 0 && caller.uid != ::geteuid()) {
-        return fail("this daemon is not root, so it runs only the jobs of uid {}", ::geteuid());
-    }
-    const Job job = JW_TRY(daemon_.batch().submit(caller, *call.request, *call.launch));
-    Reply reply{.jobs = {summarise(job, true)}};
-    if (!job.request.mail_user.empty() && !daemon_.services().settings.notify.mail) {
-        reply.warnings.emplace_back("--mail-user has no effect: this node sends no mail");
-    }
+Result<Reply> Api::command(const Call& call, const Owner& caller) {
+    const Job job = JW_TRY(find_own(call.id, caller));
+    Reply reply = JW_TRY(command_job(daemon_, call, job, caller));
+    const JobSummary& after = reply.jobs.emplace_back(summary(find(call.id).value_or(job), caller));
+    if (call.op == Op::force && after.state == JobState::pending)
+        reply.warnings.push_back(
+            fmt::format("job {} is first in line, and starts as soon as what it needs is free", job.id));
     return reply;
 }
 
-Result<Reply> Api::cancel(const Call& call, const Owner& caller) {
+JobSummary Api::summary(const Job& stored, const Owner& caller) {
+    const Watch* watch = daemon_.guard().find(stored.key);
+    JobSummary row = watch != nullptr ? watch->summary(may_see(caller, stored))
+                                      : summarise(stored, may_see(caller, stored));
+    if (stored.scheduler == Scheduler::jobwarden)
+        row.standing = daemon_.batch().queue().standing(queued_as(stored));
+    return row;
+}
+
+Result<Reply> Api::why_pending(const Call& call, const Owner& caller) {
     const Job job = JW_TRY(find_own(call.id, caller));
     if (job.scheduler != Scheduler::jobwarden)
-        return fail("job {} is not jobwarden's own", job.id).with_hint("cancel it through its scheduler");
-    JW_TRY(daemon_.batch().cancel(job, caller.name));
-    Reply reply{.jobs = {summarise(find(call.id).value_or(job), true)}};
-    if (job.has_ended()) reply.warnings.push_back(fmt::format("job {} had already ended", job.id));
+        return fail("job {} is not jobwarden's own", job.id).with_hint("ask its scheduler");
+    Reply reply{.jobs = {summary(job, caller)}, .weights = daemon_.services().settings.scheduler.priority};
+    reply.jobs.front().standing = daemon_.batch().books().queue().explain(queued_as(job), wall_now());
     return reply;
 }
 
 Result<Reply> Api::list(const Call& call, const Owner& caller) {
-    const std::vector<Job> page = JW_TRY(daemon_.services().store.list(call.after, call.all, jobs_in_page));
-    Reply reply;
-    for (const Job& stored : page) {
-        const Watch* watch = daemon_.guard().find(stored.key);
-        reply.jobs.push_back(summarise(watch != nullptr ? watch->job() : stored, may_see(caller, stored)));
+    Selection selection{call.after, call.all ? std::optional(call.since) : std::nullopt, call.id,
+                        jobs_in_page};
+    std::vector<Job> page = JW_TRY(daemon_.services().store.list(selection));
+    Reply reply{.more_after = page.size() == jobs_in_page ? page.back().key : JobKey::none};
+    if (!call.id.empty() && call.after == JobKey::none) {
+        Job job = JW_TRY(find(call.id));
+        if (call.all || !job.has_ended()) page.insert(page.begin(), std::move(job));
     }
-    if (page.size() == jobs_in_page) reply.more_after = page.back().key;
+    for (const Job& job : page) {
+        // An array's own line stands for the tasks that have none.
+        if (job.array && job.array->waiting.empty() && (!call.all || job.array->dropped.empty())) continue;
+        JobSummary& row = reply.jobs.emplace_back(summary(job, caller));
+        if (!job.array) continue;
+        row.state = job.array->waiting.empty() ? JobState::cancelled : JobState::pending;
+        row.started.reset();
+    }
     return reply;
 }
 
 Result<Reply> Api::topology(const Owner& caller) {
-    Reply reply{.status = daemon_.status(), .topology = daemon_.batch().queue().topology()};
+    Reply reply{.status = daemon_.status(), .topology = daemon_.batch().queue().inventory().topology()};
     for (const auto& [key, watch] : daemon_.guard().watches())
         reply.jobs.push_back(watch.summary(may_see(caller, watch.job())));
     return reply;
@@ -149,23 +179,29 @@ Result<Reply> Api::topology(const Owner& caller) {
 
 Result<> Api::wait(Ticket ticket, const Call& call, const Owner& caller) {
     const Job job = JW_TRY(find(call.id));
-    waiters_[ticket] = {job.key, may_see(caller, job)};
-    if (job.has_ended()) release_waiters(job.key);
+    if (job.has_ended() && !daemon_.guard().notifier().is_writing(job.key)) {
+        answer(ticket, Reply{.jobs = {summary(job, caller)}});
+    } else {
+        waiters_[ticket] = {job.key == JobKey::none ? job.ref().job : job.key, job.id, caller};
+    }
     return {};
 }
 
 void Api::release_waiters(JobKey job) {
-    if (daemon_.guard().find(job) != nullptr || daemon_.guard().notifier().is_writing(job)) return;
+    if (waiters_.empty() || daemon_.guard().find(job) != nullptr ||
+        daemon_.guard().notifier().is_writing(job))
+        return;
+    const Result<Job> ended = daemon_.services().store.job(job);
+    if (ended && !ended->has_ended()) return;
     std::vector<std::pair<Ticket, Waiter>> due;
-    std::ranges::copy_if(waiters_, std::back_inserter(due),
-                         [job](const auto& entry) { return entry.second.job == job; });
-    if (due.empty()) return;
-    const Result<Job> record = daemon_.services().store.job(job);
-    if (record && !record->has_ended()) return;
+    std::ranges::copy_if(waiters_, std::back_inserter(due), [&](const auto& entry) {
+        return entry.second.job == job || (ended && ended->task && entry.second.id == ended->id);
+    });
     for (const auto& [ticket, waiter] : due) {
         waiters_.erase(ticket);
-        answer(ticket, record ? Result<Reply>(Reply{.jobs = {summarise(*record, waiter.sees_details)}})
-                              : record.error());
+        const Result<Job> record = ended && ended->array ? find(waiter.id) : ended;
+        answer(ticket,
+               record ? Result<Reply>(Reply{.jobs = {summary(*record, waiter.caller)}}) : record.error());
     }
 }
 

@@ -27,18 +27,20 @@ private:
     Result<Reply> perform(const Call& call, const Owner& caller);
     Result<> wait(Ticket ticket, const Call& call, const Owner& caller);
 
-    Result<Reply> submit(const Call& call, const Owner& caller);
-    Result<Reply> cancel(const Call& call, const Owner& caller);
+    Result<Reply> command(const Call& call, const Owner& caller);
+    Result<Reply> why_pending(const Call& call, const Owner& caller);
     Result<Reply> explain(const Call& call, const Owner& caller);
     Result<Reply> list(const Call& call, const Owner& caller);
     Result<Reply> topology(const Owner& caller);
 
+    JobSummary summary(const Job& stored, const Owner& caller);
     Result<Job> find(const std::string& id);
     Result<Job> find_own(const std::string& id, const Owner& caller);
 
     struct Waiter {
-        JobKey job;
-        bool sees_details;
+        JobKey job;  // for a task that has not started, its array
+        std::string id;
+        Owner caller;
     };
 
     Daemon& daemon_;

@@ -8,6 +8,7 @@
 #include "agent/loop/log.hpp"
 #include "agent/os/system.hpp"
 #include "topology/discover.hpp"
+#include "topology/placement.hpp"
 
 namespace jw {
 namespace {
@@ -32,7 +33,11 @@ std::map<std::pair<Rung, Reason>, std::uint64_t> no_actions() {
 }  // namespace
 
 Result<Topology> topology_for(const SchedulerSettings& settings) {
-    return settings.topology.empty() ? discover_topology() : load_topology(settings.topology);
+    Topology topology =
+        without(JW_TRY(settings.topology.empty() ? discover_topology() : load_topology(settings.topology)),
+                settings.system_cpus);
+    if (topology.cores.empty()) return fail("scheduler.system_cpus leaves no core for jobs");
+    return topology;
 }
 
 Daemon::Daemon(Services services, std::string settings_path)
@@ -57,7 +62,8 @@ Result<> Daemon::run(const Settings& settings, const std::string& settings_path)
 Result<> Daemon::assemble(std::int64_t open_files) {
     Topology topology = JW_TRY(topology_for(services_.settings.scheduler));
     const CpuSet cpus = JW_TRY(affinity_of(0));
-    Launcher launcher = JW_TRY(Launcher::create(services_.settings, services_.helper, open_files));
+    Launcher launcher = JW_TRY(Launcher::create(services_.settings, services_.helper, open_files,
+                                                Inventory(topology, services_.settings.scheduler).devices()));
     services_.children = JW_TRY(Children::create(services_.loop));
     services_.readers = JW_TRY(Workers::create(services_.loop, 4));
     services_.names = std::make_unique<Names>(JW_TRY(Workers::create(services_.loop, 2)));
@@ -121,7 +127,7 @@ Result<> Daemon::serve() {
 void Daemon::tick() {
     const Instant began = now();
     next_tick_ = services_.loop.after(services_.settings.agent.interval, [this] { tick(); });
-    const CpuSet online = online_cpus().value_or(batch_->queue().topology().cpus);
+    const CpuSet online = online_cpus().value_or(batch_->queue().inventory().topology().cpus);
     guard_->tick(online);
     batch_->tick(online);
     if (site_) site_->tick(online);
@@ -142,7 +148,7 @@ void Daemon::keep_house() {
 
 void Daemon::on_saved(const Job& job) {
     publisher_->offer(job);
-    if (!job.has_ended()) return;
+    if (!job.has_ended() || job.array) return;
     ++lasting_.endings[{job.state, job.reason}];
     if (exporter_ && job.started) exporter_->retire(JobReadings::of(job, summarise(job, true)));
 }
@@ -154,6 +160,7 @@ void Daemon::publish(Duration tick_time) {
                       .topology = lasting_.topology,
                       .actions = services_.actions,
                       .endings = lasting_.endings,
+                      .starts = batch_->starts_by_partition(),
                       .idle_for = state() == NodeState::idle ? now() - last_busy_ : 0s,
                       .tick_time = tick_time,
                       .store_errors = services_.store_errors,
@@ -176,6 +183,8 @@ void Daemon::reload() {
     }
     for (const std::string& warning : loaded->warnings) log(Level::warning, warning);
     services_.settings = std::move(loaded->settings);
+    batch_->books().invalidate();
+    batch_->dispatch_soon();
     keep_house();
     log(Level::info, "settings reloaded");
 }
@@ -217,8 +226,8 @@ NodeStatus Daemon::status() const {
             .cgroups = batch_->launcher().cgroup_version(),
             .scheduling = static_cast<bool>(scheduling()),
             .binding = services_.settings.scheduler.bind,
-            .cpus = queue.topology().cpus.size(),
-            .free_cpus = std::max(queue.free_cpus().size() - foreign_cpus, 0),
+            .cpus = queue.inventory().topology().cpus.size(),
+            .free_cpus = std::max(queue.inventory().free_cpus().size() - foreign_cpus, 0),
             .running = static_cast<int>(guard_->watches().size()),
             .pending = static_cast<int>(queue.waiting()),
             .metrics_url = exporter_ ? exporter_->url() : "",
@@ -236,7 +245,13 @@ NodeStatus Daemon::status() const {
             .settings_problem = settings_problem_,
             .state_dir = settings.agent.state_dir,
             .store_problem = services_.store_problem,
-            .verdict_dir = settings.agent.verdict_dir};
+            .verdict_dir = settings.agent.verdict_dir,
+            .drained = queue.drained(),
+            .load = guard_->load(),
+            .memory = queue.inventory().topology().memory,
+            .free_memory = queue.inventory().free_memory(),
+            .partitions = scheduling() ? queue.partitions(wall_now()) : std::vector<PartitionStatus>{},
+            .resources = queue.inventory().resources()};
 }
 
 }  // namespace jw

@@ -57,6 +57,10 @@ std::vector<std::string> keep_fixed_settings(const Settings& running, Settings& 
     keep("agent.cgroups", running.agent.cgroups, next.agent.cgroups);
     keep("scheduler.bind", running.scheduler.bind, next.scheduler.bind);
     keep("scheduler.topology", running.scheduler.topology, next.scheduler.topology);
+    keep("scheduler.system_cpus", running.scheduler.system_cpus, next.scheduler.system_cpus);
+    keep("scheduler.allocate", running.scheduler.allocate, next.scheduler.allocate);
+    keep("scheduler.find_gpus", running.scheduler.find_gpus, next.scheduler.find_gpus);
+    keep("device", running.scheduler.devices, next.scheduler.devices);
     return differed;
 }
 

@@ -89,7 +89,10 @@ std::string cause(const Job& job) {
     case Reason::time_limit:
         return "it reached its time limit of " +
                format_duration(job.request.time_limit.value_or(job.run_time));
-    case Reason::cancelled: return job.stop && !job.stop->by.empty() ? job.stop->by + " cancelled it" : "";
+    case Reason::cancelled:
+        if (job.stop && job.stop->for_dependency)
+            return "the jobs that it depends on did not end as it required";
+        return job.stop && !job.stop->by.empty() ? job.stop->by + " cancelled it" : "";
     case Reason::unknown: return unknown_cause(exit);
     case Reason::signal:
         return (death != nullptr ? process(death->name, death->pid) : "its script") + " " +
@@ -128,6 +131,21 @@ std::string outcome(const Job& job) {
     }
     const bool never_ran = job.reason == Reason::none && job.exit && !job.exit->failure.empty();
     return never_ran ? "could not start" : "failed after " + time;
+}
+
+std::string array_headline(const Job& job, const ArrayState& tasks) {
+    std::vector<std::string> counts;
+    for (const auto& [count, fate] : {std::pair{tasks.completed, "completed"},
+                                      {tasks.failed, "failed or killed"},
+                                      {tasks.cancelled, "cancelled"},
+                                      {tasks.size - tasks.ended(), "yet to end"}}) {
+        if (count > 0) counts.push_back(fmt::format("{} {}", count, fate));
+    }
+    const std::string why = job.stop && job.stop->for_dependency ? " Its dependency could never be met." : "";
+    const std::string more =
+        tasks.first_failed.empty() ? "" : fmt::format(" See agentctl why-killed {}.", tasks.first_failed);
+    return fmt::format("Job {} is an array of {}: {}.{}{}", label(job), count_of(tasks.size, "task"),
+                       join(counts, ", "), why, more);
 }
 
 std::string describe(const Culprit& culprit) {
@@ -272,6 +290,7 @@ std::string label(const Job& job) {
 }
 
 std::string headline(const Job& job) {
+    if (job.array) return array_headline(job, *job.array);
     const std::string why = cause(job);
     const bool despite = job.state == JobState::completed || (job.state == JobState::running && !job.stop);
     const std::string_view link = why.empty() ? "" : despite ? ", but " : ": ";

@@ -44,6 +44,9 @@ void check_daemon(const HostFacts& host, const NodeStatus& node, Checks& checks)
                           "describe the scheduler's cgroups in a [[layout]] table: man jobwarden.toml"});
     if (!node.store_problem.empty())
         checks.push_back({Area::store, Health::failed, node.store_problem, "df -h " + node.state_dir});
+    if (!node.drained.empty())
+        checks.push_back({Area::scheduler, Health::degraded, "the node is drained: " + node.drained,
+                          "sudo agentctl resume"});
     if (node.unpublished > 0)
         checks.push_back({Area::verdicts, Health::degraded,
                           fmt::format("{} have yet to reach {}", node.unpublished, node.verdict_dir),

@@ -205,6 +205,18 @@ Notice event_notice(const Job& job) {
     return notice(job, job.reason == Reason::signal ? "signal" : "oom", job.reason, headline(job), true);
 }
 
+Notice requested_notice(const Job& job, MailType event) {
+    const std::string name(name_of(event));
+    const bool as_array = job.task && !contains(job.request.mail, MailType::array_tasks);
+    if (event == MailType::begin)
+        return {name, Reason::none, "",
+                fmt::format("{} {} has started.\n", as_array ? "The array of job" : "Job", label(job))};
+    if (event == MailType::requeue)
+        return {name, Reason::none, "",
+                fmt::format("Job {} was requeued, and waits to run again.\n", label(job))};
+    return {name, job.reason, "", why_killed_page({.lead = job, .source = "daemon"}, Charset::ascii)};
+}
+
 Efficiency efficiency_of(const Job& job) {
     Efficiency efficiency;
     if (job.run_time <= 0s) return efficiency;

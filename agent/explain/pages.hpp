@@ -26,6 +26,9 @@ Notice step_notice(const Job& job, const Step& step, const Policy& policy);
 /// For something that was not our decision: an OOM kill, or a signal from outside.
 Notice event_notice(const Job& job);
 
+/// For a mail that the user asked for.
+Notice requested_notice(const Job& job, MailType event);
+
 /// Shares of what was asked for that were used, where known.
 struct Efficiency {
     std::optional<double> cpu{};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/text.hpp"
+#include "agent/script/forms.hpp"
 
 namespace jw {
 namespace {
@@ -91,6 +92,11 @@ void apply_ending(const JobFacts& facts, Job& job) {
     }
     // Our own stop stands unless the scheduler saw the job finish well.
     job.exit->after_stop = job.stop && (facts.ended_by != Reason::none || facts.exit.code != 0);
+}
+
+std::optional<Duration> time_limit_of(std::string_view text) {
+    const auto limit = parse_time_limit(text).maybe();
+    return limit > 0s ? limit : std::nullopt;
 }
 
 }  // namespace jw

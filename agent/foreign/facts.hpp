@@ -72,4 +72,7 @@ std::optional<CpuSet> map_slurm_cpus(const CpuSet& ids, int slots, const Topolog
 /// Writes the scheduler's account of a job's end into its record, where our own evidence says nothing better.
 void apply_ending(const JobFacts& facts, Job& job);
 
+/// Nothing if it is unlimited, or no time at all.
+std::optional<Duration> time_limit_of(std::string_view text);
+
 }  // namespace jw

@@ -3,7 +3,6 @@
 
 #include "agent/base/text.hpp"
 #include "agent/foreign/facts.hpp"
-#include "agent/sched/request.hpp"
 
 namespace jw {
 namespace {
@@ -72,7 +71,7 @@ Result<JobFacts> parse_qstat(std::string_view answer, const std::string& id, con
     JobFacts facts{.id = id,
                    .name = printable(field("Job_Name"), 128),
                    .partition = printable(field("queue")),
-                   .time_limit = parse_time_limit(field("Resource_List.walltime")).value_or({}),
+                   .time_limit = time_limit_of(field("Resource_List.walltime")),
                    .state = printable(field("job_state"))};
     read_vnodes(field("exec_vnode"), node, facts);
     if (!attributes.contains("exec_vnode")) facts.slots = slots_on(field("exec_host"), node);

@@ -4,7 +4,6 @@
 
 #include "agent/base/text.hpp"
 #include "agent/foreign/facts.hpp"
-#include "agent/sched/request.hpp"
 
 namespace jw {
 namespace {
@@ -122,7 +121,7 @@ Result<JobFacts> parse_scontrol(std::string_view answer, const std::string& id, 
         .name = printable(rest_of_line(record, " JobName="), 128),
         .partition = printable(words["Partition"]),
         .nodes = printable(words["NodeList"]),
-        .time_limit = parse_time_limit(words["TimeLimit"]).value_or({}),
+        .time_limit = time_limit_of(words["TimeLimit"]),
         .script_here = words["BatchFlag"] != "0" && (words["BatchHost"] == node || words["NumNodes"] == "1"),
         .run_time = parse_elapsed(words["RunTime"])};
     if (!words["StdErr"].empty()) facts.error_file = rest_of_line(record, " StdErr=");
@@ -152,7 +151,7 @@ Result<JobFacts> parse_sacct(std::string_view answer) {
         .partition = printable(fields[7]),
         .owner = Owner{.uid = parse_number<Uid>(fields[4]).value_or(0), .name = printable(fields[5])},
         .nodes = printable(fields[6]),
-        .time_limit = parse_time_limit(fields[8]).value_or({}),
+        .time_limit = time_limit_of(fields[8]),
         .run_time = std::chrono::seconds(parse_number<int>(fields[3]).value_or(0))};
     read_state(fields[1].substr(0, fields[1].find(' ')), fields[2], facts);  // "CANCELLED by 1001"
     return facts;

@@ -38,6 +38,14 @@ std::vector<Limitation> Guard::limitations() const {
     return all;
 }
 
+std::optional<double> Guard::load() const {
+    if (!measured_) return std::nullopt;
+    double use = 0;
+    for (const ProcessLoad& process : outsiders()) use += process.use;
+    for (const auto& [key, watch] : watches_) use += watch.load().sample.cpu.value_or(CpuSample{}).use;
+    return use;
+}
+
 void Guard::watch(Ward ward) {
     const JobKey key = ward.job.key;
     const bool adopted = ward.adopted;

@@ -40,6 +40,9 @@ public:
     [[nodiscard]] Duration elapsed() const { return elapsed_; }
     [[nodiscard]] bool measured() const { return measured_; }
 
+    /// CPUs in use in the last tick, by jobs or not.
+    [[nodiscard]] std::optional<double> load() const;
+
     [[nodiscard]] bool is_blind() const { return blind_; }
     [[nodiscard]] std::vector<Limitation> limitations() const;
     Notifier& notifier() { return notifier_; }

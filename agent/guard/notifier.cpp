@@ -12,6 +12,7 @@ namespace {
 constexpr Duration write_deadline = 10s;
 constexpr Duration command_deadline = 30s;
 constexpr std::size_t most_unwritten = 8;
+constexpr int most_asked_mails_an_hour = 1000;  // for each user
 constexpr const char* plain_path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 Children::Done complain(std::string job, std::string what) {
@@ -52,6 +53,22 @@ void Notifier::tell(const Job& job, const Delivery& delivery, const Notice& noti
     }
     if (!settings.command.empty()) run_command(job, notice);
     if (settings.mail) send_mail(job, notice);
+}
+
+void Notifier::mail_if_asked(const Job& job, const std::vector<MailType>& events) {
+    const std::vector<MailType>& asked = job.request.mail;
+    const auto event = std::ranges::find_first_of(events, asked);
+    if (event == events.end() || !services_.settings.notify.mail) return;
+    // Without ARRAY_TASKS, an array begins with its first task and ends as a whole.
+    const bool each_task = contains(asked, MailType::array_tasks);
+    if (each_task ? job.array.has_value() : job.task && !(job.first_task && *event == MailType::begin))
+        return;
+    if (asked_limit_.admit(job.owner.uid, most_asked_mails_an_hour, now())) {
+        send_mail(job, requested_notice(job, *event));
+    } else {
+        complain(job.id, "no mail was sent")(
+            fail("{} has had {} this hour", job.owner.name, most_asked_mails_an_hour));
+    }
 }
 
 void Notifier::write_next(JobKey job) {

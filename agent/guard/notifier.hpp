@@ -24,6 +24,9 @@ public:
 
     void tell(const Job& job, const Delivery& delivery, const Notice& notice);
 
+    /// One mail, for the first of `events` that the job's --mail-type names.
+    void mail_if_asked(const Job& job, const std::vector<MailType>& events);
+
     /// A notice is still on its way to the job's output.
     [[nodiscard]] bool is_writing(JobKey job) const { return unwritten_.contains(job); }
 
@@ -44,6 +47,7 @@ private:
     Services& services_;
     std::map<JobKey, std::deque<Order>> unwritten_;  // the first of each is being written
     HourlyLimit limit_;
+    HourlyLimit asked_limit_;
 };
 
 }  // namespace jw

@@ -13,4 +13,7 @@ Result<> supervise(const std::string& spool_path);
 /// Returns only on failure.
 Error become_job(const Plan& plan, const Spool& spool);
 
+/// Removes a job's TMPDIR, and what is in it, with no rights but its owner's.
+void remove_scratch(const Owner& owner, const std::string& path);
+
 }  // namespace jw

@@ -1,3 +1,4 @@
+#include <linux/mempolicy.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -35,10 +36,32 @@ void shed_inheritance(const Plan& plan) {
     ::umask(plan.umask & 0777U);
 }
 
+Result<> bind_memory(const CpuSet& nodes) {
+    constexpr std::size_t bits = 64;
+    std::array<unsigned long, CpuSet::limit / bits> mask{};
+    std::size_t highest = 0;
+    for (const int node : nodes) {
+        highest = static_cast<std::size_t>(node);
+        mask.at(highest / bits) |= 1UL << (highest % bits);
+    }
+    if (nodes.empty() || ::syscall(SYS_set_mempolicy, MPOL_BIND, mask.data(), highest + 2) == 0) return {};
+    return errno_error("bind the job's memory to NUMA nodes", nodes.str());
+}
+
+Result<> make_scratch(const Plan& plan) {
+    if (plan.scratch.empty()) return {};
+    if (::mkdir(plan.scratch.c_str(), 0700) != 0 || ::chmod(plan.scratch.c_str(), 0700) != 0)
+        return errno_error("create", plan.scratch);
+    if (plan.hosts.empty()) return {};
+    const Fd file = JW_TRY(open_file(plan.host_file, O_WRONLY | O_CREAT | O_EXCL));
+    return write_all(file.get(), plan.host_file, plan.hosts);
+}
+
 Result<> confine(const Plan& plan) {
     const Cgroup cgroup = Cgroup::open(plan.cgroups);
     if (cgroup.paths() != plan.cgroups) return fail("the job's cgroup has disappeared");
     JW_TRY(cgroup.join());
+    JW_TRY(bind_memory(plan.memory_nodes));
     return plan.affinity.empty() ? Result<>{} : set_affinity(0, plan.affinity);
 }
 
@@ -50,7 +73,7 @@ Result<> redirect(int target, const std::string& path, int flags) {
 
 /// Appending lets the daemon's warnings fall between the job's own lines.
 Result<> open_output(const Plan& plan) {
-    constexpr int flags = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | (plan.append ? 0 : O_TRUNC);
     if (::chdir(plan.directory.c_str()) != 0) return errno_error("enter", plan.directory);
     JW_TRY(redirect(STDERR_FILENO, plan.error, flags));
     if (plan.output != plan.error) return redirect(STDOUT_FILENO, plan.output, flags);
@@ -67,6 +90,8 @@ Result<> run(const Plan& plan, const Spool& spool) {
     // Nothing that the user named is touched before this line, and their environment only by exec.
     JW_TRY(become(plan.owner));
     JW_TRY(open_output(plan));
+    if (!plan.input.empty()) JW_TRY(redirect(STDIN_FILENO, plan.input, O_RDONLY));
+    JW_TRY(make_scratch(plan));
 
     // Naming the interpreter lets the spool be on a noexec mount. The descriptor serves where the way to the
     // state directory is closed to the user.

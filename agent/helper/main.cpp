@@ -61,12 +61,18 @@ Result<> lift(const Fields& order) {
     return enclosure.undo(order.restraint());
 }
 
+/// For a job whose supervisor was lost.
+Result<> scrub(const Fields& order) {
+    remove_scratch(JW_TRY(order.owner()), order.text("scratch"));
+    return {};
+}
+
 using Task = std::pair<std::string_view, Result<> (*)(const Fields&)>;
 
 Result<> run(const std::vector<std::string>& arguments) {
     if (arguments.size() == 2 && arguments[0] == "supervise") return supervise(arguments[1]);
-    for (const auto& [name, task] :
-         {Task{"append", append}, Task{"run-as", run_as}, Task{"lift", lift}, Task{"publish", publish}}) {
+    for (const auto& [name, task] : {Task{"append", append}, Task{"run-as", run_as}, Task{"lift", lift},
+                                     Task{"publish", publish}, Task{"scrub", scrub}}) {
         if (arguments.size() != 1 || arguments[0] != name) continue;
         std::string order = JW_TRY(read_all(STDIN_FILENO, "standard input"));
         return task(Fields(std::move(order)));

@@ -66,12 +66,26 @@ private:
 
     void obey(std::string_view line) {
         if (line == command::start && !started_ && !kill_at_) start();
+        if (line.starts_with(command::signal)) pass_on(split(line, " "));
         if (line.starts_with(command::stop) && !kill_at_) {
             // A script that has already ended by itself keeps its own ending.
             if (started_) reap();
             outcome_.exit.after_stop = !script_ended_;
             terminate(
                 std::chrono::milliseconds(parse_number<int>(line.substr(command::stop.size())).value_or(0)));
+        }
+    }
+
+    /// A step only starts its tasks and waits for them, so it is they who are signalled.
+    void pass_on(const std::vector<std::string_view>& words) const {
+        const auto to = words.size() == 3 ? from_name<Recipients>(words[2]) : std::nullopt;
+        for (const ProcessStat& process : to ? enclosure().processes() : std::vector<ProcessStat>{}) {
+            const bool is_task = read_stat(process.parent).value_or(ProcessStat{}).name == step_name;
+            const bool wanted = to == Recipients::script
+                                    ? process.id.pid == outcome_.exit.pid && !script_ended_
+                                : to == Recipients::steps ? is_task
+                                                          : process.name != step_name;
+            if (wanted) send_signal(process.id, parse_number<int>(words[1]).value_or(0));
         }
     }
 
@@ -127,6 +141,7 @@ private:
         ::getrusage(RUSAGE_CHILDREN, &usage);
         outcome_.ended = now();
         outcome_.ended_wall = wall_now();
+        remove_scratch(plan_.owner, plan_.scratch);
         outcome_.cpu_time = to_duration(usage.ru_utime) + to_duration(usage.ru_stime);
         outcome_.largest_process = kib(static_cast<std::uint64_t>(usage.ru_maxrss));
         outcome_.read = {static_cast<std::uint64_t>(usage.ru_inblock) * 512};

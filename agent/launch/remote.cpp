@@ -16,7 +16,8 @@ constexpr timeval patience{.tv_sec = 10, .tv_usec = 0};
 
 Result<Fields> ask(const std::string& socket, const Fields& question) {
     const auto connection = connect_to(socket);
-    if (!connection) return connection.error().with_hint("run `systemctl start jobwarden-jobs`");
+    if (!connection)
+        return Error{connection.error().what, ECONNREFUSED, "run `systemctl start jobwarden-jobs`"};
     ::setsockopt(connection->get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     JW_TRY(write_all(connection->get(), socket, question.bytes()));
     ::shutdown(connection->get(), SHUT_WR);

@@ -23,7 +23,13 @@ Fields fields_of(const Plan& plan) {
         .add_number("open_files", plan.open_files)
         .add("cpus", plan.affinity.str())
         .add("cgroup", plan.cgroups)
-        .add_number("grace", plan.grace.count());
+        .add_number("grace", plan.grace.count())
+        .add("input", plan.input)
+        .add_number("append", plan.append ? 1 : 0)
+        .add("scratch", plan.scratch)
+        .add("host_file", plan.host_file)
+        .add("hosts", plan.hosts)
+        .add("memory_nodes", plan.memory_nodes.str());
     return fields;
 }
 
@@ -64,7 +70,13 @@ Result<Plan> Spool::plan() const {
                 .open_files = fields.number("open_files").value_or(1024),
                 .affinity = fields.cpus("cpus"),
                 .cgroups = fields.all("cgroup"),
-                .grace = Duration(fields.number("grace").value_or(0))};
+                .grace = Duration(fields.number("grace").value_or(0)),
+                .input = fields.text("input"),
+                .append = fields.number("append") == 1,
+                .scratch = fields.text("scratch"),
+                .host_file = fields.text("host_file"),
+                .hosts = fields.text("hosts"),
+                .memory_nodes = fields.cpus("memory_nodes")};
 }
 
 Result<Fd> Spool::listen() const {

@@ -30,6 +30,12 @@ struct Plan {
     CpuSet affinity{};               // empty: as the daemon's
     std::vector<std::string> cgroups{};
     Duration grace{};  // between TERM and KILL for what the script leaves behind
+    std::string input{};
+    bool append = false;
+    std::string scratch{};    // a directory to make, and to remove
+    std::string host_file{};  // a path in it, and its text
+    std::string hosts{};
+    CpuSet memory_nodes{};  // the NUMA nodes to bind it to, if any
 };
 
 struct Outcome {
@@ -73,10 +79,14 @@ private:
     Directory directory_;
 };
 
-/// The lines of the FIFO. Each is harmless when repeated.
+/// The lines of the FIFO. The first two are harmless when repeated.
 namespace command {
 constexpr std::string_view start = "start";
 constexpr std::string_view stop = "stop ";  // and the grace in milliseconds; before "start", it just leaves
+constexpr std::string_view signal = "signal ";  // and its number and Recipients
 }  // namespace command
+
+/// The name that `agentctl run` takes inside a job, by which the supervisor knows whom to signal.
+constexpr const char* step_name = "jobwarden-step";
 
 }  // namespace jw

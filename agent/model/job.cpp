@@ -2,7 +2,40 @@
 
 #include <algorithm>
 
+#include "agent/base/text.hpp"
+
 namespace jw {
+
+bool Owner::is_any_of(const std::vector<std::string>& users) const {
+    return contains(users, name) || contains(users, std::to_string(uid));
+}
+
+bool Owner::is_in_any_of(const std::vector<std::string>& named_groups) const {
+    return std::ranges::any_of(named_groups, [&](const std::string& group) {
+        const auto number = parse_number<Gid>(group);
+        return contains(group_names, group) || (number && (*number == gid || contains(groups, *number)));
+    });
+}
+
+Owner Owner::with_primary_group_only() const {
+    Owner narrowed = *this;
+    narrowed.groups.clear();
+    narrowed.group_names.resize(looked_up && !group_names.empty() ? 1 : 0);
+    return narrowed;
+}
+
+std::optional<JobRef> JobRef::parse(std::string_view id) {
+    const auto bar = id.find('_');
+    const auto job = parse_number<std::uint64_t>(id.substr(0, bar));
+    const auto task = bar == std::string_view::npos ? -1 : parse_number<int>(id.substr(bar + 1));
+    if (!job || !task || id.find('-') != std::string_view::npos) return std::nullopt;
+    return JobRef{JobKey{*job}, *task};
+}
+
+std::string JobRef::str() const {
+    const std::string whole = std::to_string(static_cast<std::uint64_t>(job));
+    return task < 0 ? whole : fmt::format("{}_{}", whole, task);
+}
 
 void Job::set(Finding finding, bool found) {
     std::erase(findings, finding);

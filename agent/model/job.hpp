@@ -6,6 +6,7 @@
 
 #include "agent/base/cpuset.hpp"
 #include "agent/model/evidence.hpp"
+#include "agent/model/request.hpp"
 #include "agent/model/usage.hpp"
 
 namespace jw {
@@ -14,31 +15,59 @@ struct Owner {
     Uid uid = 0;
     Gid gid = 0;
     std::vector<Gid> groups{};
-    std::string name{};  // the uid in digits, where it has none
-    std::vector<std::string> group_names{};
+    std::string name{};                      // the uid in digits, where it has none
+    std::vector<std::string> group_names{};  // the primary one first
     bool looked_up = false;  // false: the name service did not answer, so the names may be missing
+
+    /// By name or by number.
+    [[nodiscard]] bool is_any_of(const std::vector<std::string>& users) const;
+    [[nodiscard]] bool is_in_any_of(const std::vector<std::string>& named_groups) const;
+    [[nodiscard]] Owner with_primary_group_only() const;
 };
 
-/// What the user asked for.
-struct Request {
-    std::string name{};
-    std::string partition{};
-    int cpus = 1;
-    std::optional<Bytes> memory{};
-    std::optional<Duration> time_limit{};
-    std::string mail_user{};
+/// One of the node's own jobs, a whole array, or one task of an array, whether or not that has a record yet.
+struct JobRef {
+    JobKey job{};
+    int task = -1;
+
+    /// "7" or "7_3".
+    static std::optional<JobRef> parse(std::string_view id);
+    [[nodiscard]] std::string str() const;
+    auto operator<=>(const JobRef&) const = default;
 };
 
-/// How to start a job. These are the user's raw bytes: never print them as they are.
-struct Launch {
-    std::string script{};
-    std::vector<std::string> arguments{};
-    std::vector<std::string> environment{};
+/// What has been done to one of the node's own jobs since it was submitted.
+struct Queued {
+    bool held = false;
+    bool held_by_admin = false;
+    bool forced = false;
+    std::optional<WallTime> reserving_since{};
+    std::optional<WallTime> since{};  // it was released or requeued, and its age starts again
+    bool requeueing = false;          // it is being stopped, to wait again
+    int restarts = 0;
+    bool signalled = false;  // its --signal has been sent
+    int reminded = 0;        // the share of its time limit, in per cent, of which it has been told by mail
+};
+
+/// An array's own record stands for its tasks until they start. Each then gets a record of its own.
+struct ArrayState {
+    int size = 0;
+    std::string waiting{};
+    int completed = 0;
+    int failed = 0;  // or killed
+    int cancelled = 0;
+    std::string first_failed{};
+    std::string dropped{};  // cancelled all at once, so they have no records
+
+    [[nodiscard]] int ended() const { return completed + failed + cancelled; }
+};
+
+/// Where a job's script and files are, for people to read.
+struct Paths {
+    std::string command{};
     std::string directory{};
     std::string output{};
-    std::string error{};  // empty: with the output
-    unsigned umask = 022;
-    bool preset_threads = true;
+    std::string error{};
 };
 
 /// What the job was granted, and is judged against.
@@ -48,13 +77,15 @@ struct Allocation {
     bool bound = false;  // false on a cooperative node, where `cpuset` is only bookkeeping
     std::optional<Bytes> memory{};
     bool kernel_limits_memory = false;
+    std::vector<std::string> devices{};  // "gpu:0"
 };
 
 /// Our decision to end a job. It is stored before any signal is sent.
 struct Stop {
     Reason reason = Reason::none;
     Duration at{};
-    std::string by{};  // who cancelled it
+    std::string by{};             // who cancelled it
+    bool for_dependency = false;  // or nobody: what it waited for can never happen
 };
 
 /// How the job's script ended.
@@ -122,6 +153,14 @@ struct Job {
     std::optional<Exit> exit{};
     std::string scheduler_state{};  // another scheduler's own word for how it ended
     std::optional<Custody> custody{};
+
+    Queued queued{};
+    std::optional<ArrayState> array{};
+    std::optional<JobRef> task{};  // which of an array's it is
+    bool first_task = false;       // the one whose start was its array's
+    Paths paths{};
+
+    [[nodiscard]] JobRef ref() const { return task.value_or(JobRef{key}); }
 
     [[nodiscard]] bool has_ended() const { return state != JobState::pending && state != JobState::running; }
     [[nodiscard]] bool has(Finding finding) const { return contains(findings, finding); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/base/units.hpp"
+#include "agent/model/scheduling.hpp"
 #include "agent/model/terms.hpp"
 
 namespace jw {
@@ -166,14 +167,6 @@ struct AgentSettings {
     std::string node_name{};  // empty: the host's
     std::string verdict_dir{};
     Duration keep_verdicts = 30 * 24h;
-};
-
-struct SchedulerSettings {
-    std::optional<bool> enabled{};  // absent: unless another scheduler runs this node
-    bool bind = true;
-    std::string topology{};
-    bool preset_threads = true;
-    std::vector<std::string> partitions{"default"};  // the first is the default
 };
 
 struct NotifySettings {

@@ -1,5 +1,7 @@
 #include "agent/model/status.hpp"
 
+#include "agent/base/text.hpp"
+
 namespace jw {
 
 JobSummary summarise(const Job& job, bool with_details) {
@@ -8,14 +10,29 @@ JobSummary summarise(const Job& job, bool with_details) {
                    .scheduler = job.scheduler,
                    .user = job.owner.name,
                    .partition = job.request.partition,
-                   .cpus = job.started ? job.allocation.cpus : job.request.cpus,
+                   .cpus = job.started && !job.array ? job.allocation.cpus : job.request.cpus,
                    .cpuset = job.allocation.cpuset,
-                   .run_time = job.run_time};
+                   .run_time = job.run_time,
+                   .node = job.node,
+                   .number = job.task ? job.alias : "",
+                   .array_tasks = job.array ? job.array->waiting + job.array->dropped : "",
+                   .array_limit = job.request.array_limit,
+                   .qos = job.request.qos,
+                   .account = job.request.account,
+                   .submitted = job.submitted,
+                   .started = job.started,
+                   .ended = job.ended,
+                   .time_limit = job.request.time_limit};
     if (!with_details) return row;
     row.name = job.request.name;
     row.reason = job.reason;
     row.memory_limit = job.request.memory;
     row.findings = job.findings;
+    row.cpu_time = job.usage.cpu_time;
+    if (job.exit) {
+        row.exit_code = job.exit->code;
+        row.signal = job.exit->signal;
+    }
     row.throttled = job.custody && (job.custody->cpu_throttle || job.custody->memory_hold);
     if (job.has_ended()) {
         const Span life = job.usage.timeline.total();
@@ -33,6 +50,10 @@ JobSummary summarise(const Job& job, bool with_details) {
         }
     }
     return row;
+}
+
+Error no_such_job(std::string_view id) {
+    return fail("there is no job {}", quote(id)).with_hint("`agentctl jobs --all` lists the known ones");
 }
 
 const JobSummary* holder_of(const CpuSet& cpus, const std::vector<JobSummary>& running) {

@@ -7,6 +7,7 @@
 
 #include "agent/model/job.hpp"
 #include "agent/model/limitation.hpp"
+#include "agent/model/standing.hpp"
 
 namespace jw {
 
@@ -20,6 +21,17 @@ struct JobSummary {
     int cpus = 0;
     CpuSet cpuset{};
     Duration run_time{};
+    std::string node{};
+    std::string number{};       // a task's own, beside its id
+    std::string array_tasks{};  // those that this line stands for
+    int array_limit = 0;
+    std::string qos{};
+    std::string account{};
+    WallTime submitted{};
+    std::optional<WallTime> started{};
+    std::optional<WallTime> ended{};
+    std::optional<Duration> time_limit{};
+    std::optional<Standing> standing{};  // while it waits
 
     // The rest is for the job's owner and for admins.
     std::optional<std::string> name{};
@@ -33,10 +45,15 @@ struct JobSummary {
     std::vector<Finding> findings{};
     bool throttled = false;
     bool oversubscribing = false;  // now, where the finding is for good
+    std::optional<int> exit_code{};
+    std::optional<int> signal{};
+    std::optional<Duration> cpu_time{};
 };
 
 /// The last tick's figures for a running job, and the means and peak for an ended one.
 JobSummary summarise(const Job& job, bool with_details);
+
+Error no_such_job(std::string_view id);
 
 /// The job among `running` that holds any of `cpus`.
 const JobSummary* holder_of(const CpuSet& cpus, const std::vector<JobSummary>& running);
@@ -109,6 +126,12 @@ struct NodeStatus {
     std::string state_dir{};
     std::string store_problem{};  // why the last write failed
     std::string verdict_dir{};
+    std::string drained{};         // why
+    std::optional<double> load{};  // CPUs in use, by jobs or not
+    Bytes memory{};
+    Bytes free_memory{};  // that no job has been granted
+    std::vector<PartitionStatus> partitions{};
+    std::vector<ResourceStatus> resources{};
 };
 
 }  // namespace jw

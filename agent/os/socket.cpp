@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <cerrno>
+#include <cstring>
 
 #include "agent/base/text.hpp"
 
@@ -18,12 +19,31 @@ Result<Fd> attach(const std::string& path, int flags, decltype(&::connect) call,
         return fail("the socket path {} is longer than {} bytes", quote(path), sizeof address.sun_path - 1);
     }
     path.copy(address.sun_path, path.size());
+    if (path.starts_with('@')) address.sun_path[0] = '\0';
     Fd fd(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
     if (!fd || call(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
         return errno_error(operation, path);
     }
     return fd;
 }
+
+/// One byte, with room for three descriptors beside it.
+struct Envelope {
+    Envelope() {
+        message.msg_iov = &data;
+        message.msg_iovlen = 1;
+        message.msg_control = control.data();
+        message.msg_controllen = control.size();
+    }
+    Envelope(const Envelope&) = delete;
+    Envelope& operator=(const Envelope&) = delete;
+
+    static constexpr std::size_t payload = 3 * sizeof(int);
+    char byte = 0;
+    iovec data{&byte, 1};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(payload)> control{};
+    msghdr message{};
+};
 
 }  // namespace
 
@@ -41,9 +61,33 @@ Result<Fd> listen_on(const std::string& path) {
         ::unlink(path.c_str());
     }
     Fd fd = JW_TRY(attach(path, SOCK_NONBLOCK, ::bind, "listen on"));
-    if (::chmod(path.c_str(), 0666) != 0 || ::listen(fd.get(), SOMAXCONN) != 0)
+    if ((!path.starts_with('@') && ::chmod(path.c_str(), 0666) != 0) || ::listen(fd.get(), SOMAXCONN) != 0)
         return errno_error("listen on", path);
     return fd;
+}
+
+Result<> send_descriptors(const Fd& connection, const std::array<int, 3>& descriptors) {
+    Envelope envelope;
+    cmsghdr* header = CMSG_FIRSTHDR(&envelope.message);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    header->cmsg_len = CMSG_LEN(Envelope::payload);
+    std::memcpy(CMSG_DATA(header), descriptors.data(), Envelope::payload);
+    if (::sendmsg(connection.get(), &envelope.message, MSG_NOSIGNAL) != 1)
+        return errno_error("hand over", "the standard streams");
+    return {};
+}
+
+Result<std::array<Fd, 3>> receive_descriptors(const Fd& connection) {
+    Envelope envelope;
+    const bool got = ::recvmsg(connection.get(), &envelope.message, MSG_CMSG_CLOEXEC) == 1;
+    const cmsghdr* header = got ? CMSG_FIRSTHDR(&envelope.message) : nullptr;
+    if (header == nullptr || header->cmsg_type != SCM_RIGHTS ||
+        header->cmsg_len != CMSG_LEN(Envelope::payload))
+        return fail("the standard streams were not handed over");
+    std::array<int, 3> numbers{};
+    std::memcpy(numbers.data(), CMSG_DATA(header), Envelope::payload);
+    return std::array{Fd(numbers[0]), Fd(numbers[1]), Fd(numbers[2])};
 }
 
 Result<Owner> peer_of(int connection) {

@@ -1,6 +1,7 @@
 #include "agent/os/system.hpp"
 
 #include <sched.h>
+#include <sys/random.h>
 
 #include <array>
 #include <climits>
@@ -42,6 +43,12 @@ std::string format_local_time(WallTime time) {
     std::array<char, 32> text{};
     ::localtime_r(&seconds, &parts);
     return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
+}
+
+std::string random_word() {
+    std::uint64_t bits = 0;
+    while (::getrandom(&bits, sizeof bits, 0) < 0 && errno == EINTR) continue;
+    return fmt::format("{:016x}", bits);
 }
 
 std::string host_name() {

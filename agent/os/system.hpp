@@ -14,6 +14,9 @@ Instant now();
 WallTime wall_now();
 std::string format_local_time(WallTime time);  // "2026-03-01 14:05:09"
 
+/// Sixteen hexadecimal digits that nobody can guess.
+std::string random_word();
+
 std::string host_name();  // without the domain
 Result<std::string> boot_id();
 Result<CpuSet> online_cpus();

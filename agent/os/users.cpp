@@ -34,7 +34,8 @@ Owner look_up(Owner owner) {
     owner.name = name.value_or(std::to_string(owner.uid));
     owner.looked_up = name.has_value();
     std::vector<Gid> gids = owner.groups;
-    if (!contains(gids, owner.gid)) gids.push_back(owner.gid);
+    std::erase(gids, owner.gid);
+    gids.insert(gids.begin(), owner.gid);
     owner.group_names.clear();
     for (const Gid gid : gids) {
         const auto group_name = name_from(::getgrgid_r, gid, &group::gr_name);

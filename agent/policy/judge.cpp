@@ -6,14 +6,8 @@ namespace jw {
 namespace {
 
 bool matches(const PolicyOverride& rule, const Owner& owner, const std::string& partition) {
-    const auto names_group = [&](const std::string& group) {
-        const auto has_number = [&](Gid gid) { return group == std::to_string(gid); };
-        return contains(owner.group_names, group) || has_number(owner.gid) ||
-               std::ranges::any_of(owner.groups, has_number);
-    };
-    const bool user = contains(rule.users, owner.name) || contains(rule.users, std::to_string(owner.uid));
-    return (rule.users.empty() || user) &&
-           (rule.groups.empty() || std::ranges::any_of(rule.groups, names_group)) &&
+    return (rule.users.empty() || owner.is_any_of(rule.users)) &&
+           (rule.groups.empty() || owner.is_in_any_of(rule.groups)) &&
            (rule.partitions.empty() || contains(rule.partitions, partition));
 }
 

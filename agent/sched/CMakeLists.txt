@@ -1,1 +1,3 @@
-jobwarden_layer(sched SOURCES queue.cpp request.cpp USES model topology)
+jobwarden_layer(sched SOURCES admission.cpp calendar.cpp caps.cpp fair_share.cpp inventory.cpp pass.cpp queue.cpp
+                              simulation.cpp standing.cpp swf.cpp
+                USES model topology)

@@ -90,6 +90,7 @@ Result<std::int64_t> Database::integer(const char* sql) const {
 }
 
 Result<> Database::transaction(const std::function<Result<>()>& work) const {
+    if (sqlite3_get_autocommit(handle_.get()) == 0) return work();
     JW_TRY(run("BEGIN IMMEDIATE"));
     Result<> outcome = work();
     if (outcome) outcome = run("COMMIT");

@@ -47,7 +47,7 @@ public:
     /// The first column of the last row, or 0.
     Result<std::int64_t> integer(const char* sql) const;
 
-    /// All of `work` takes effect, or none.
+    /// All of `work` takes effect, or none. Inside another transaction, it is a part of that.
     Result<> transaction(const std::function<Result<>()>& work) const;
 
     [[nodiscard]] std::int64_t last_row() const;

@@ -1,5 +1,6 @@
 #include "agent/store/store.hpp"
 
+#include "agent/base/text.hpp"
 #include "agent/wire/codec.hpp"
 
 namespace jw {
@@ -12,7 +13,16 @@ constexpr std::array migrations{R"(
     CREATE INDEX jobs_by_alias ON jobs (alias) WHERE alias IS NOT NULL;
     CREATE TABLE unpublished (key INTEGER PRIMARY KEY);
     CREATE INDEX jobs_by_end ON jobs (ended);
-    CREATE TABLE launches (key INTEGER PRIMARY KEY, record TEXT NOT NULL))"};
+    CREATE TABLE launches (key INTEGER PRIMARY KEY, record TEXT NOT NULL))",
+                                R"(
+    ALTER TABLE jobs ADD COLUMN name TEXT;
+    CREATE INDEX jobs_by_name ON jobs (name) WHERE name IS NOT NULL;
+    CREATE TABLE usage (account TEXT, uid INTEGER, user TEXT, cpu_seconds TEXT, at INTEGER, PRIMARY KEY (account, uid)) WITHOUT ROWID;
+    CREATE TABLE notes (name TEXT PRIMARY KEY, text TEXT) WITHOUT ROWID)"};
+
+std::string qualified_name(Uid user, const std::string& name) {
+    return fmt::format("{}/{}", user, name);
+}
 
 std::int64_t number(JobKey key) {
     return static_cast<std::int64_t>(key);
@@ -32,7 +42,9 @@ Result<> Store::add(Job& job, const Launch* launch) {
         const std::int64_t key = database_.last_row();
         job.key = static_cast<JobKey>(key);
         if (job.id.empty()) job.id = std::to_string(key);
-        JW_TRY(database_.run("UPDATE jobs SET id = ?, record = ? WHERE key = ?", {job.id, encode(job), key}));
+        const std::string name = launch == nullptr ? "" : qualified_name(job.owner.uid, job.request.name);
+        JW_TRY(database_.run("UPDATE jobs SET id = ?, name = nullif(?, ''), record = ? WHERE key = ?",
+                             {job.id, name, encode(job), key}));
         if (launch == nullptr) return {};
         return database_.run("INSERT INTO launches VALUES (?, ?)", {key, encode(*launch)});
     });
@@ -82,11 +94,68 @@ Result<std::optional<Job>> Store::find(const std::string& id) const {
     return std::optional(std::move(jobs.front()));
 }
 
-Result<std::vector<Job>> Store::list(JobKey after, bool ended_too, int limit) const {
-    return select(ended_too ? "SELECT record FROM jobs WHERE key > ? ORDER BY key LIMIT ?"
-                            : "SELECT record FROM jobs INDEXED BY jobs_by_end WHERE ended IS NULL AND key > "
-                              "? ORDER BY key LIMIT ?",
-                  {number(after), std::int64_t{limit}});
+Result<std::optional<Job>> Store::find_named(Uid user, const std::string& name) const {
+    std::vector<Job> jobs = JW_TRY(select("SELECT record FROM jobs WHERE name = ? ORDER BY key DESC LIMIT 1",
+                                          {qualified_name(user, name)}));
+    if (jobs.empty()) return {};
+    return std::optional(std::move(jobs.front()));
+}
+
+/// Keys are chosen by an index first, so that only the records of one page are read.
+Result<std::vector<Job>> Store::list(const Selection& selection) const {
+    const char* chosen = "SELECT key FROM jobs INDEXED BY jobs_by_end WHERE ended IS NULL AND key > ?1";
+    if (selection.ended_since)
+        chosen = "SELECT key FROM jobs WHERE (ended IS NULL OR ended >= ?2) AND key > ?1";
+    // In ASCII, ` follows _.
+    if (!selection.array.empty())
+        chosen =
+            "SELECT key FROM jobs INDEXED BY jobs_by_id WHERE id > ?3 || '_' AND id < ?3 || '`' AND (ended "
+            "IS NULL OR ended >= ?2) AND key > ?1";
+    return select(
+        fmt::format("SELECT record FROM jobs WHERE key IN ({} ORDER BY key LIMIT ?4) ORDER BY key", chosen)
+            .c_str(),
+        {number(selection.after), selection.ended_since.value_or(WallTime::max()).time_since_epoch().count(),
+         selection.array, std::int64_t{selection.limit}});
+}
+
+Result<> Store::each_unended(const std::function<void(const Job&)>& visit) const {
+    for (Selection page{.limit = 200};;) {
+        const std::vector<Job> jobs = JW_TRY(list(page));
+        if (jobs.empty()) return {};
+        for (const Job& job : jobs) visit(job);
+        page.after = jobs.back().key;
+    }
+}
+
+/// As text, which gives back the very same number.
+Result<> Store::save(const PastUsage& usage) {
+    return database_.run("REPLACE INTO usage VALUES (?, ?, ?, ?, ?)",
+                         {usage.account, std::int64_t{usage.uid}, usage.user,
+                          fmt::format("{}", usage.cpu_seconds), usage.at.time_since_epoch().count()});
+}
+
+Result<std::vector<PastUsage>> Store::usage() const {
+    std::vector<PastUsage> all;
+    JW_TRY(database_.run("SELECT * FROM usage", {}, [&](const Database::Row& row) -> Result<> {
+        all.push_back({std::string(row.bytes(0)), static_cast<Uid>(row.integer(1)), std::string(row.bytes(2)),
+                       parse_number<double>(row.bytes(3)).value_or(0), WallTime(Duration(row.integer(4)))});
+        return {};
+    }));
+    return all;
+}
+
+Result<> Store::set_note(std::string_view name, std::string_view text) {
+    return database_.run("REPLACE INTO notes VALUES (?, ?)", {name, text});
+}
+
+Result<std::string> Store::note(std::string_view name) const {
+    std::string text;
+    JW_TRY(database_.run("SELECT text FROM notes WHERE name = ?", {name},
+                         [&](const Database::Row& row) -> Result<> {
+                             text = row.bytes(0);
+                             return {};
+                         }));
+    return text;
 }
 
 Result<> Store::mark_unpublished(JobKey key, bool unpublished) {

@@ -4,9 +4,18 @@
 #include <vector>
 
 #include "agent/model/job.hpp"
+#include "agent/model/standing.hpp"
 #include "agent/store/sqlite.hpp"
 
 namespace jw {
+
+/// Which jobs to list, in order of key.
+struct Selection {
+    JobKey after{};
+    std::optional<WallTime> ended_since{};  // absent: none that has ended
+    std::string array{};                    // only its tasks
+    int limit = -1;
+};
 
 /// Jobs and their verdicts. A call that has returned is on disk.
 class Store {
@@ -26,8 +35,23 @@ public:
     /// The latest job with that id or alias.
     [[nodiscard]] Result<std::optional<Job>> find(const std::string& id) const;
 
-    /// In order of key. A negative `limit` is none.
-    [[nodiscard]] Result<std::vector<Job>> list(JobKey after, bool ended_too, int limit) const;
+    /// The latest job of that user with that name.
+    [[nodiscard]] Result<std::optional<Job>> find_named(Uid user, const std::string& name) const;
+
+    [[nodiscard]] Result<std::vector<Job>> list(const Selection& selection) const;
+
+    /// A page at a time, since the queue may be long.
+    Result<> each_unended(const std::function<void(const Job&)>& visit) const;
+
+    /// All of `changes` reach the disk, or none.
+    Result<> together(const std::function<Result<>()>& changes) { return database_.transaction(changes); }
+
+    Result<> save(const PastUsage& usage);
+    [[nodiscard]] Result<std::vector<PastUsage>> usage() const;
+
+    /// Small facts about the node. One that was never set is empty.
+    Result<> set_note(std::string_view name, std::string_view text);
+    [[nodiscard]] Result<std::string> note(std::string_view name) const;
 
     /// The jobs whose verdicts have yet to reach the shared directory.
     Result<> mark_unpublished(JobKey key, bool unpublished);

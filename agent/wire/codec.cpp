@@ -40,19 +40,40 @@ JW_RECORD(Death, pid, name, signal, at, sender, from_kernel)
 JW_RECORD(Evidence, oversubscription, culprits, starvation, crowders, bad_binding, memory, oom, io_per_second,
           deaths, saw_every_death)
 JW_RECORD(Owner, uid, gid, groups, name, group_names, looked_up)
-JW_RECORD(Request, name, partition, cpus, memory, time_limit, mail_user)
-JW_RECORD(Launch, script, arguments, environment, directory, output, error, umask, preset_threads)
-JW_RECORD(Allocation, cpus, cpuset, bound, memory, kernel_limits_memory)
-JW_RECORD(Stop, reason, at, by)
+JW_RECORD(Amount, name, type, count)
+JW_RECORD(Dependency, condition, job)
+JW_RECORD(SignalOrder, signal, to, before_limit)
+JW_RECORD(Request, name, partition, cpus, memory, time_limit, mail_user, qos, account, max_cpus,
+          memory_per_cpu, time_min, begin, resources, nice, exclusive, interactive, requeue, tasks,
+          cpus_per_task, one_thread_a_core, spread, bind_memory, array, array_limit, dependencies,
+          any_dependency, mail, signal, dialect, comment)
+JW_RECORD(JobRef, job, task)
+JW_RECORD(Queued, held, held_by_admin, forced, reserving_since, since, requeueing, restarts, signalled,
+          reminded)
+JW_RECORD(ArrayState, size, waiting, completed, failed, cancelled, first_failed, dropped)
+JW_RECORD(Paths, command, directory, output, error)
+JW_RECORD(Priority, fair_share, age, size, qos, nice)
+JW_RECORD(PriorityWeights, fair_share, age, size, qos, half_life, max_age)
+JW_RECORD(Standing, reason, priority, expected_start, reserved, detail, waits_for, ahead)
+JW_RECORD(PartitionStatus, name, is_default, tier, max_time, cpu_cap, cpu_cap_per_user, workgroup,
+          guaranteed_cpus, pending, pending_cpus, running, running_cpus, reserved_cpus, longest_wait, groups)
+JW_RECORD(ResourceStatus, name, kind, total, used)
+JW_RECORD(ShareStatus, account, user, depth, shares, share, cpu_seconds, effective_usage, factor)
+JW_RECORD(Launch, script, arguments, environment, directory, output, error, umask, preset_threads, input,
+          append, shell, log_in, submit_directory, command)
+JW_RECORD(Allocation, cpus, cpuset, bound, memory, kernel_limits_memory, devices)
+JW_RECORD(Stop, reason, at, by, for_dependency)
 JW_RECORD(Exit, pid, code, signal, had_children, after_stop, leftovers, failure)
 JW_RECORD(Restraint, file, value, previous, affinity, previous_affinity, pause)
 JW_RECORD(Custody, boot_id, started, cgroups, cpu_throttle, memory_hold, held_back, layout, raw_id)
 JW_RECORD(Job, key, id, alias, scheduler_state, scheduler, node, node_cpus, node_memory, owner, request,
           state, reason, submitted, started, ended, run_time, allocation, sensor, latest, usage, findings,
-          steps, evidence, stop, exit, custody)
+          steps, evidence, stop, exit, custody, queued, array, task, first_task, paths)
 JW_RECORD(RecordedJob, key, id, name, owner, partition, allocation, scheduler)
 JW_RECORD(JobSummary, id, state, scheduler, user, partition, cpus, cpuset, run_time, name, reason, use,
-          demand, busy, blocked, memory, memory_limit, findings, throttled, oversubscribing)
+          demand, busy, blocked, memory, memory_limit, findings, throttled, oversubscribing, node, number,
+          array_tasks, array_limit, qos, account, submitted, started, ended, time_limit, standing, exit_code,
+          signal, cpu_time)
 JW_RECORD(Stray::Process, pid, name)
 JW_RECORD(Stray, uid, user, processes, count, age, use, origin, likely_job, reached, spared)
 JW_RECORD(LoginCase, uid, user, since, use, memory, cpu_limit, memory_limit, processes, reached,
@@ -63,14 +84,15 @@ JW_RECORD(Stance, threads, memory, strays, logins)
 JW_RECORD(NodeStatus, strays, discovery_problem, unpublished, node, version, sensor, state, cgroups,
           scheduling, binding, cpus, free_cpus, running, pending, metrics_url, lost_events, limitations,
           sensor_degraded, schedulers, stance, settings_file, settings_problem, state_dir, store_problem,
-          verdict_dir)
-JW_RECORD(Topology::Core, cpus, socket, numa, l3)
+          verdict_dir, drained, load, memory, free_memory, partitions, resources)
+JW_RECORD(Topology::Core, cpus, socket, numa, l3, kind)
+JW_RECORD(Topology::Gpu, model, file, cpus)
 JW_RECORD(Topology::NumaNode, id, memory)
 JW_RECORD(Topology::Cache, name, size, count)
-JW_RECORD(Topology, cpu_model, cores, numa_nodes, caches, memory, cpus)
-JW_RECORD(Call, version, op, id, all, after, request, launch)
+JW_RECORD(Topology, cpu_model, cores, numa_nodes, caches, memory, cpus, gpus)
+JW_RECORD(Call, version, op, id, all, after, request, launch, hold, test_only, signal, reason, since)
 JW_RECORD(Reply, version, error, warnings, jobs, more_after, job, status, topology, recording, logins,
-          verdict_dir)
+          verdict_dir, shares, weights)
 
 template <typename T, template <typename...> class Template>
 constexpr bool is_a = false;

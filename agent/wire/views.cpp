@@ -1,40 +1,15 @@
 #include "agent/wire/views.hpp"
 
-#include <cmath>
-#include <nlohmann/json.hpp>
-
 #include "agent/base/text.hpp"
 #include "agent/explain/account.hpp"
 #include "agent/explain/request.hpp"
+#include "agent/wire/json.hpp"
 
 namespace jw {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// Rates keep three decimals, times are in seconds and sizes in bytes. What is unknown is null.
-Json value(double number) {
-    return std::round(number * 1000) / 1000;
-}
-Json value(int number) {
-    return number;
-}
-Json value(const std::string& text) {
-    return text;
-}
-Json value(Bytes size) {
-    return size.count;
-}
-Json value(Duration time) {
-    return value(to_seconds(time));
-}
-Json value(WallTime time) {
-    return value(time.time_since_epoch());
-}
-template <NamedEnum E>
-Json value(E named) {
-    return name_of(named);
-}
+using namespace views;
+using views::value;
 
 Json value(const MemoryUse& use) {
     return {{"heap_bytes", use.heap.count},   {"shared_bytes", use.shared.count},
@@ -56,14 +31,6 @@ Json value(const Culprit& culprit) {
             {"short_lived", culprit.short_lived},
             {"runtime", culprit.runtime ? Json(culprit.runtime->name) : Json()},
             {"runtime_certain", culprit.runtime && culprit.runtime->certain}};
-}
-
-Json unless_empty(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-}
-
-Json unless_zero(int count) {
-    return count == 0 ? Json() : Json(count);
 }
 
 Json value(const Stray::Process& process) {
@@ -121,10 +88,6 @@ Json value(const std::vector<T>& items) {
     return list;
 }
 
-std::string text(const Json& json) {
-    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
 Json summary(const JobSummary& job) {
     return {{"job", job.id},
             {"state", value(job.state)},
@@ -134,6 +97,15 @@ Json summary(const JobSummary& job) {
             {"name", value(job.name)},
             {"cpus", unless_zero(job.cpus)},
             {"cpuset", unless_empty(job.cpuset.str())},
+            {"array_tasks", unless_empty(job.array_tasks)},
+            {"qos", unless_empty(job.qos)},
+            {"account", unless_empty(job.account)},
+            {"pending_reason", job.standing ? value(job.standing->reason) : Json()},
+            {"submitted_at", value(job.submitted)},
+            {"started_at", value(job.started)},
+            {"ended_at", value(job.ended)},
+            {"time_limit_s", value(job.time_limit)},
+            {"exit_code", value(job.exit_code)},
             {"run_time_s", value(job.run_time)},
             {"cpu_use", value(job.use)},
             {"cpu_demand", value(job.demand)},
@@ -204,10 +176,12 @@ Json verdict(const Job& job) {
             {"ended_at", value(job.ended)},
             {"run_time_s", value(job.run_time)},
             {"allocation",
-             {{"cpus", unless_zero(job.started ? job.allocation.cpus : job.request.cpus)},
+             {{"cpus", unless_zero(job.started && !job.array ? job.allocation.cpus : job.request.cpus)},
               {"cpuset", unless_empty(job.allocation.cpuset.str())},
               {"mem_bytes", value(job.request.memory)},
-              {"time_limit_s", value(job.request.time_limit)}}},
+              {"time_limit_s", value(job.request.time_limit)},
+              {"devices", job.allocation.devices}}},
+            {"restarts", job.queued.restarts},
             {"evidence", evidence(job)},
             {"findings", value(job.findings)},
             {"actions", value(rungs_of(job.steps, false))},
@@ -281,6 +255,10 @@ Json node(const NodeStatus& status) {
             {"binding", status.binding},
             {"cpus", status.cpus},
             {"free_cpus", status.free_cpus},
+            {"used_cpus", value(status.load)},
+            {"mem_bytes", value(status.memory)},
+            {"free_mem_bytes", value(status.free_memory)},
+            {"drained", unless_empty(status.drained)},
             {"running_jobs", status.running},
             {"pending_jobs", status.pending},
             {"metrics_url", unless_empty(status.metrics_url)},

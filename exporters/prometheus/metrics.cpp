@@ -1,5 +1,6 @@
 #include "exporters/prometheus/metrics.hpp"
 
+#include <functional>
 #include <set>
 
 namespace jw {
@@ -198,6 +199,7 @@ void add_node(Page& page, const Snapshot& snapshot) {
     page.family("node_idle_seconds", "How long the node has been idle.").add(to_seconds(snapshot.idle_for));
     page.family("node_cpus", "CPUs that jobs can be granted.").add(node.cpus);
     page.family("node_free_cpus", "CPUs that no job holds.").add(node.free_cpus);
+    page.family("node_used_cpus", "CPUs in use in the last tick, by jobs or not.").add(node.load);
     page.family("node_memory_bytes", "Memory that jobs can be granted.")
         .add(snapshot.topology->memory.real());
     page.family("running_jobs", "Jobs that run.").add(node.running);
@@ -210,6 +212,37 @@ void add_node(Page& page, const Snapshot& snapshot) {
     page.family("ended_jobs_total", "Jobs that have ended.");
     for (const auto& [key, count] : snapshot.endings)
         page.add(count, {label("state", key.first), label("reason", key.second)});
+}
+
+void add_queue(Page& page, const Snapshot& snapshot) {
+    const NodeStatus& node = snapshot.node;
+    const auto each = [&](const char* name, const char* help, const auto& read) {
+        page.family(name, help);
+        for (const PartitionStatus& partition : node.partitions)
+            page.add(std::invoke(read, partition), {{"partition", partition.name}});
+    };
+    const auto starts = [&](const PartitionStatus& p) {
+        return snapshot.starts.contains(p.name) ? snapshot.starts.at(p.name) : Starts{};
+    };
+    each("partition_pending_jobs", "Jobs and array tasks that wait.", &PartitionStatus::pending);
+    each("partition_pending_cpus", "CPUs that they ask for.", &PartitionStatus::pending_cpus);
+    each("partition_running_jobs", "Jobs that run.", &PartitionStatus::running);
+    each("partition_running_cpus", "CPUs that they hold.", &PartitionStatus::running_cpus);
+    each("partition_reserved_cpus", "CPUs that are reserved for waiting jobs.",
+         &PartitionStatus::reserved_cpus);
+    each("partition_longest_wait_seconds", "The longest wait of a job that lacks only its turn.",
+         [](const PartitionStatus& p) { return to_seconds(p.longest_wait); });
+    each("partition_started_jobs_total", "Jobs that have started.",
+         [&](const PartitionStatus& p) { return starts(p).jobs; });
+    each("partition_wait_seconds_total", "Time that those jobs waited.",
+         [&](const PartitionStatus& p) { return to_seconds(starts(p).waited); });
+    page.family("node_drained", "1 while an admin lets no job start.").add(!node.drained.empty());
+    page.family("resource_capacity", "Licences, devices and other amounts that the node has.");
+    for (const ResourceStatus& resource : node.resources)
+        page.add(resource.total, {{"resource", resource.name}});
+    page.family("resource_used", "How much of them jobs hold.");
+    for (const ResourceStatus& resource : node.resources)
+        page.add(resource.used, {{"resource", resource.name}});
 }
 
 void add_health(Page& page, const Snapshot& snapshot) {
@@ -244,6 +277,7 @@ std::vector<MetricFamily> metrics_of(const Snapshot& snapshot, const std::vector
     add_users(page, snapshot);
     add_cores(page, snapshot, shown);
     add_node(page, snapshot);
+    add_queue(page, snapshot);
     add_health(page, snapshot);
     page.family("omitted_jobs", "Jobs without series of their own, for metrics.max_jobs.")
         .add(wanted - shown.size());

@@ -30,6 +30,17 @@ groups:
       - record: cluster:jobwarden_actions:increase10m
         expr: sum by (action, reason) (increase(jobwarden_actions_total[10m]))
 
+      - record: partition:jobwarden_partition_pending_jobs:sum
+        expr: sum by (partition) (jobwarden_partition_pending_jobs)
+      - record: partition:jobwarden_partition_reserved_cpus:sum
+        expr: sum by (partition) (jobwarden_partition_reserved_cpus)
+      - record: partition:jobwarden_partition_longest_wait_seconds:max
+        expr: max by (partition) (jobwarden_partition_longest_wait_seconds)
+      - record: partition:jobwarden_partition_wait_seconds:mean1h
+        expr: |
+          sum by (partition) (increase(jobwarden_partition_wait_seconds_total[1h]))
+          / (sum by (partition) (increase(jobwarden_partition_started_jobs_total[1h])) > 0)
+
       - record: user:jobwarden_user_cpus:sum
         expr: sum by (user) (jobwarden_user_cpus)
       - record: user:jobwarden_user_used_cpus:sum

@@ -32,6 +32,7 @@ struct Snapshot {
     std::vector<JobReadings> jobs{};  // those that run
     std::map<std::pair<Rung, Reason>, std::uint64_t> actions{};
     std::map<std::pair<JobState, Reason>, std::uint64_t> endings{};
+    std::map<std::string, Starts> starts{};  // by partition
     std::chrono::steady_clock::time_point taken = std::chrono::steady_clock::now();
     Duration idle_for{};
     Duration tick_time{};

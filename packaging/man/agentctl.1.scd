@@ -31,10 +31,34 @@ options under *--help*.
 # THE NODE'S OWN JOBS
 
 *submit* [_options_] _SCRIPT_ [_ARGUMENT_...]
-	Queue a job. The options are those of sbatch.
+	Queue a job. The options are those of sbatch, and the script may have
+	\#SBATCH, #BSUB or #PBS lines.
 
-*cancel* _JOB_...
-	End jobs, or take them off the queue.
+*check* _SCRIPT_
+	Show what a script asks for, and what is wrong with it.
+
+*run* [_options_] _COMMAND_...
+	Run a job at this terminal; inside a job, run a step. The options are those
+	of srun.
+
+*why-pending* _JOB_
+	Explain why a job waits, and when it should start.
+
+*cancel*, *hold*, *release*, *requeue* _JOB_...
+	End jobs; keep them from starting; let them start; stop and queue them again.
+
+*partitions*, *shares*
+	Show partitions, licences and devices; show fair-share.
+
+*force* _JOB_..., *drain* [_REASON_], *resume*
+	For admins: start jobs ahead of all others; let no job start; undo that.
+
+*place* _N_..., *simulate* _LOG_
+	Without a daemon: show where jobs would be placed; run a workload log through
+	the scheduler.
+
+sbatch, srun, squeue, bsub, bjobs and their kin are in
+_/usr/libexec/jobwarden/fronts_. Put that on your PATH to use them.
 
 # THE NODE
 

@@ -19,8 +19,9 @@ Every key and its default is in _/usr/share/jobwarden/manual/settings.md_.
 	The socket, the state directory, the address of /metrics (*listen*), the
 	tick, the sensor, and the shared directory of verdicts (*verdict_dir*).
 
-*[scheduler]*, *[partition.*_NAME_*]*
-	Whether and how this node runs jobs of its own.
+*[scheduler]*, *[priority]*, *[partition]*, *[qos]*, *[account]*, *[resource]*, *[[device]]*
+	Whether and how this node runs jobs of its own. See
+	_/usr/share/jobwarden/manual/scheduler.md_.
 
 *[policy.threads]*, *[policy.memory]*, *[policy.io]*, *[policy.strays]*, *[policy.logins]*
 	What is an offence, and in *action* the last rung of the ladder: observe,

@@ -84,7 +84,6 @@ install -D -m 644 packaging/jobwarden.toml %{buildroot}%{_sysconfdir}/jobwarden/
 %dir %{_sysconfdir}/jobwarden
 %config(noreplace) %{_sysconfdir}/jobwarden/jobwarden.toml
 %{_bindir}/jobwarden
-%dir %{_libexecdir}/jobwarden
 %{_libexecdir}/jobwarden/jobwarden-helper
 %{_libexecdir}/jobwarden/jobwarden-launcher
 %{_unitdir}/jobwarden.service
@@ -98,6 +97,8 @@ install -D -m 644 packaging/jobwarden.toml %{buildroot}%{_sysconfdir}/jobwarden/
 %files client
 %license LICENSE
 %{_bindir}/agentctl
+%dir %{_libexecdir}/jobwarden
+%{_libexecdir}/jobwarden/fronts
 %dir %{_datadir}/jobwarden
 %{_datadir}/jobwarden/manual
 %{_datadir}/bash-completion/completions/agentctl

@@ -83,7 +83,7 @@ TEST_F(Admin, TheManualPageAndTheCompletionsKnowEveryCommand) {
 
     const std::string zsh = "compadd() { echo $@; }; words=(agentctl jobs --); CURRENT=3; PREFIX=--; . " +
                             packaging + "/completions/agentctl.zsh";
-    EXPECT_THAT(run({"zsh", "-fc", zsh}).out, HasSubstr("--all --json"));
+    EXPECT_THAT(run({"zsh", "-fc", zsh}).out, HasSubstr("--all --since"));
 }
 
 TEST_F(Admin, EveryProfileIsValid) {

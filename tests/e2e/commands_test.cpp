@@ -38,13 +38,13 @@ TEST_P(Jobs, AScriptRunsAsSubmittedWithItsArgumentsAndFiles) {
                                path("job.sh"), "-c", "a \xff%41"});
     std::filesystem::remove(path("job.sh"));
     EXPECT_EQ(submitted.out, "Submitted job 1\n");
-    EXPECT_THAT(submitted.err, HasSubstr("job.sh:2: directives in scripts have no effect"));
+    EXPECT_EQ(row("1")["cpus"], 2);
     EXPECT_EQ(ending("1")["state"], "completed");
     EXPECT_EQ(slurp(path("first-1.out")), "-c|a \xff%41|" + directory + "|1|ehB\n");
     EXPECT_EQ(slurp(path("1.err")), "oops\n");
 }
 
-TEST_P(Jobs, RunInArrivalOrderEachBoundToItsOwnCore) {
+TEST_P(Jobs, WithoutLimitsRunInArrivalOrderEachBoundToItsOwnCore) {
     start();
     const std::string first = submit_ready("grep Cpus_allowed_list /proc/self/status; workload heap 1");
     const std::string wide = submit("echo wide >>order", {"-c", "2"});
@@ -109,7 +109,7 @@ TEST_F(Commands, BadRequestsGetOneLineAndLeaveNoJob) {
     expect_refusal(ctl({"submit", "--mem", "4X", "--wrap", "true"}), 2, "--mem: \"4X\" is not a size");
     expect_refusal(ctl({"submit", "-t", "1:2:3:4", "--wrap", "true"}), 2, "not a time limit");
     expect_refusal(ctl({"submit", "-c", "0", "--wrap", "true"}), 2, "not a number of CPUs");
-    expect_refusal(ctl({"submit", "--nodes", "2", "--wrap", "true"}), 2, "--nodes");
+    expect_refusal(ctl({"submit", "--nodes", "2", "--wrap", "true"}), 1, "beside Slurm");
     expect_refusal(ctl({"submit"}), 2, "either a script or --wrap");
     expect_refusal(ctl({"why-kiled", "1"}), 2, "did you mean why-killed?");
     expect_refusal(ctl({"why-killed"}), 2, "needs JOB");

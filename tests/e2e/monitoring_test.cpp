@@ -87,7 +87,8 @@ TEST_F(Monitoring, EveryPanelHasDataAndTheReferenceListsExactlyWhatIsExported) {
            {"policy.threads.action", "'warn'"},
            {"policy.strays.action", "'observe'"},
            {"policy.strays.after", "'1s'"},
-           {"policy.strays.min_use", "0.05"}});
+           {"policy.strays.min_use", "0.05"},
+           {"resource.matlab.count", "2"}});
     const Server prometheus = start_prometheus(directory, query({"status"})["metrics_url"]);
     const auto has_data = [&](const std::string& expression) {
         const Json answer = Json::parse(run({"curl", "--silent", "--noproxy", "*", "--data-urlencode",

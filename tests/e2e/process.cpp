@@ -40,10 +40,13 @@ struct Programs {
         path = fs::temp_directory_path() / "jobwarden-bin-XXXXXX";
         if (::mkdtemp(path.data()) == nullptr) throw std::runtime_error("cannot make " + path);
         ::chmod(path.c_str(), 0755);
-        for (const char* name : {"jobwarden", "jobwarden-helper", "agentctl", "workload", "openmp"}) {
+        for (const char* name :
+             {"jobwarden", "jobwarden-helper", "agentctl", "workload", "openmp", "ranks"}) {
             fs::copy_file(must(sibling_program(name)), path + "/" + name);
             ::chmod((path + "/" + name).c_str(), 0755);
         }
+        fs::copy(must(sibling_program("fronts")), path + "/fronts",
+                 fs::copy_options::recursive | fs::copy_options::copy_symlinks);
     }
     Programs(const Programs&) = delete;
     Programs& operator=(const Programs&) = delete;

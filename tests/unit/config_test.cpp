@@ -80,17 +80,24 @@ TEST(Settings, OneThatHasNoEffectIsWarnedAbout) {
                 ElementsAre(HasSubstr("no effect without a limit")));
 }
 
-TEST(Settings, TheExampleFileShowsTheTrueDefaults) {
-    const std::string example = read_file(JOBWARDEN_SOURCE_DIR "/packaging/jobwarden.toml").value_or("");
-    const Settings shown = parsed(replace_all(example.substr(example.find("\n[")), "\n# ", "\n"));
-    const Settings defaults;
-    EXPECT_EQ(shown.agent.socket, "/run/jobwarden/agent.sock");
-    EXPECT_EQ(shown.agent.interval, defaults.agent.interval);
-    EXPECT_EQ(shown.agent.keep_jobs, defaults.agent.keep_jobs);
-    EXPECT_EQ(shown.policy.threads.schedule, defaults.policy.threads.schedule);
-    EXPECT_EQ(shown.policy.threads.action, defaults.policy.threads.action);
-    EXPECT_EQ(shown.policy.memory.action, defaults.policy.memory.action);
-    EXPECT_EQ(shown.recorder.max_size, defaults.recorder.max_size);
+TEST(Settings, ThoseOfAFreshInstallActOnNobody) {
+    const Settings fresh = parsed(read_file(JOBWARDEN_SOURCE_DIR "/packaging/jobwarden.toml").value_or(""));
+    EXPECT_EQ(fresh.scheduler.enabled, false);
+    EXPECT_EQ(std::max({fresh.policy.threads.action, fresh.policy.memory.action, fresh.strays.action}),
+              Rung::observe);
+    EXPECT_FALSE(fresh.policy.io.limit || fresh.logins.enabled());
+}
+
+TEST(Settings, TheSchedulersMistakesAreNamed) {
+    for (const auto& [text, cause] : {std::pair{"partition.a.qos = ['x']", "there is no [qos.x]"},
+                                      {"account.a.parent = 'a'", "in a circle"},
+                                      {"account.a.parent = 'b'", "does not exist"},
+                                      {"resource.a = {}", "either count or size"},
+                                      {"qos.a.max_time = '1h'\nqos.a.default_time = '2h'", "above max_time"},
+                                      {"scheduler.per_user.cpu = 1", "did you mean cpus?"},
+                                      {"[[device]]\nname = 'a'\nfiles = ['/x', '/x']", "listed twice"}}) {
+        EXPECT_THAT(parse_settings(text, "f").error().message(), HasSubstr(cause));
+    }
 }
 
 }  // namespace

@@ -53,8 +53,7 @@ TEST_F(Stored, OnlyEndedJobsAreForgottenAndTheirIdsAreNotReused) {
 }
 
 TEST_F(Stored, AFileOfALaterFormatOrADamagedOneIsRefusedAndKept) {
-    constexpr std::array two_formats{"CREATE TABLE a (x)", "CREATE TABLE b (x)"};
-    ASSERT_TRUE(Database::open(path(), Database::Access::write, two_formats));
+    ASSERT_TRUE(Database::open(path(), Database::Access::write, {})->run("PRAGMA user_version = 99"));
     EXPECT_THAT(Store::open(path()).error().message(), HasSubstr("from a later jobwarden"));
 
     const std::string garbage(5000, 'x');

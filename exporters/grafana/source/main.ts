@@ -65,6 +65,22 @@ function cluster(): DashboardBuilder {
         used: "sum(user:jobwarden_user_used_cpus:sum)",
       }),
     )
+    .withPanel(
+      graph("Queues by partition", {
+        "{{partition}}: waiting jobs": "partition:jobwarden_partition_pending_jobs:sum",
+        "{{partition}}: reserved CPUs": "partition:jobwarden_partition_reserved_cpus:sum",
+      }),
+    )
+    .withPanel(
+      graph(
+        "Wait by partition",
+        {
+          "{{partition}}: longest now": "partition:jobwarden_partition_longest_wait_seconds:max",
+          "{{partition}}: mean of the last hour's starts": "partition:jobwarden_partition_wait_seconds:mean1h",
+        },
+        "s",
+      ),
+    )
     .withPanel(graph("Nodes by state", { "{{state}}": "cluster:jobwarden_node_state:sum" }));
 }
 

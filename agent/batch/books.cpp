@@ -1,0 +1,238 @@
+#include "agent/batch/books.hpp"
+
+#include "agent/base/text.hpp"
+#include "agent/os/system.hpp"
+
+namespace jw {
+namespace {
+
+constexpr const char* drain_note = "drained";
+
+Indices indices(const std::string& list) {
+    return Indices::parse(list).value_or({});
+}
+
+Job task_of(const Job& array, int index) {
+    Job task = array;
+    task.task = {array.key, index};
+    task.key = JobKey::none;
+    task.id = task.task->str();
+    task.state = JobState::pending;
+    task.array.reset();
+    task.started.reset();
+    task.ended.reset();
+    return task;
+}
+
+void count_ending(Job& array, const Job& task) {
+    ArrayState& tasks = array.array.value();
+    ++(task.state == JobState::completed   ? tasks.completed
+       : task.state == JobState::cancelled ? tasks.cancelled
+                                           : tasks.failed);
+    if (tasks.failed > 0 && tasks.first_failed.empty()) tasks.first_failed = task.id;
+}
+
+void close_if_done(Job& array) {
+    const ArrayState& tasks = array.array.value();
+    if (tasks.ended() < tasks.size) return;
+    const JobState state = tasks.failed > 0      ? JobState::failed
+                           : tasks.cancelled > 0 ? JobState::cancelled
+                                                 : JobState::completed;
+    array.close(state, state == JobState::cancelled ? Reason::cancelled : Reason::none, wall_now());
+}
+
+}  // namespace
+
+Books::Books(Services& services, Topology topology)
+    : services_(services),
+      topology_(std::move(topology)),
+      queue_(std::make_unique<Queue>(topology_, services.settings.scheduler)) {}
+
+Result<> Books::refresh() {
+    if (!stale_) return {};
+    const Settings& settings = services_.settings;
+    auto queue = std::make_unique<Queue>(topology_, settings.scheduler,
+                                         settings.policy.kill_grace + settings.agent.interval);
+    for (const PastUsage& usage : JW_TRY(services_.store.usage())) queue->add(usage);
+    queue->drain(JW_TRY(services_.store.note(drain_note)));
+    JW_TRY(services_.store.each_unended([&](const Job& job) {
+        if (job.scheduler == Scheduler::jobwarden) queue->add(job, lookup());
+    }));
+    queue_ = std::move(queue);
+    stale_ = false;
+    return {};
+}
+
+/// A job that retention has forgotten met its condition long ago, or its dependants would have been
+/// cancelled.
+Queue::Lookup Books::lookup() const {
+    return [this](JobRef job) {
+        const auto found = find(job.str());
+        return !found ? Progress::waiting : *found ? progress_of(**found) : Progress::forgotten;
+    };
+}
+
+Result<> Books::write(const std::function<Result<>()>& changes) {
+    return services_.note_write(services_.store.together(changes));
+}
+
+Result<std::optional<Job>> Books::find(const std::string& id) const {
+    std::optional<Job> job = JW_TRY(services_.store.find(id));
+    const auto ref = JobRef::parse(id);
+    if (job || !ref || ref->task < 0) return job;
+    const std::optional<Job> array = JW_TRY(services_.store.find(JobRef{ref->job}.str()));
+    if (!array || !array->array) return job;
+    if (indices(array->array->waiting).contains(ref->task)) job = task_of(*array, ref->task);
+    if (indices(array->array->dropped).contains(ref->task))
+        job.emplace(task_of(*array, ref->task))
+            .close(JobState::cancelled, Reason::cancelled, array->ended.value_or(wall_now()));
+    return job;
+}
+
+Result<> Books::resolve(Dependency& dependency, const Owner& owner) const {
+    if (dependency.condition == After::namesakes) {
+        dependency.job.clear();
+        return {};
+    }
+    const auto other =
+        JW_TRY(JobRef::parse(dependency.job) ? find(dependency.job)
+                                             : services_.store.find_named(owner.uid, dependency.job));
+    if (!other || other->scheduler != Scheduler::jobwarden)
+        return fail("it depends on job {}, and there is no such job", quote(dependency.job));
+    dependency.job = other->id;
+    return {};
+}
+
+Result<Job> Books::admit(const Owner& owner, const Request& request, std::vector<std::string>& warnings) {
+    JW_TRY(refresh());
+    Admitted admitted = JW_TRY(jw::admit(request, owner, queue_->settings(), queue_->inventory()));
+    warnings = std::move(admitted.warnings);
+    Job job{.node = services_.node_name(),
+            .node_cpus = topology_.cpus.size(),
+            .node_memory = topology_.memory,
+            .owner = owner,
+            .request = std::move(admitted.request),
+            .submitted = wall_now()};
+    for (Dependency& dependency : job.request.dependencies) JW_TRY(resolve(dependency, owner));
+    if (const Indices tasks = indices(job.request.array); !tasks.empty())
+        job.array = {static_cast<int>(tasks.size()), tasks.str()};
+    JW_TRY(queue_->check_room(job));
+    return job;
+}
+
+Result<> Books::add(Job& job, const Launch& launch) {
+    JW_TRY(services_.note_write(services_.store.add(job, &launch)));
+    queue_->add(job, lookup());
+    return {};
+}
+
+/// Inside a transaction: the task leaves its array's list as it gets a record, so it can never run twice.
+Result<> Books::give_record(Job& task) {
+    if (task.key != JobKey::none) return {};
+    Job array = JW_TRY(services_.store.job(task.ref().job));
+    Indices waiting = indices(array.array.value().waiting);
+    waiting.erase(task.ref().task);
+    array.array->waiting = waiting.str();
+    if (task.started && !array.started) {
+        array.state = JobState::running;
+        array.started = task.started;
+        task.first_task = true;
+    }
+    JW_TRY(services_.store.save(array));
+    JW_TRY(services_.store.add(task, nullptr));
+    task.alias = JobRef{task.key}.str();
+    if (waiting.empty() && task.started) queue_->note(array.ref(), Progress::started);
+    return {};
+}
+
+Result<Job> Books::start(const Grant& grant, const std::function<void(Job&)>& allocate) {
+    std::optional<Job> job =
+        grant.job.task < 0 ? JW_TRY(services_.store.job(grant.job.job)) : JW_TRY(find(grant.job.str()));
+    if (!job) return fail("the store has lost job {}", grant.job.str());
+    grant.apply_to(*job, wall_now());
+    JW_TRY(write([&]() -> Result<> {
+        JW_TRY(give_record(*job));
+        allocate(*job);
+        return services_.store.save(*job);
+    }));
+    queue_->note(job->ref(), Progress::started);
+    return *std::move(job);
+}
+
+Result<> Books::amend(Job& job) {
+    if (job.key == JobKey::none) invalidate();  // its array has one task less
+    JW_TRY(write([&]() -> Result<> {
+        JW_TRY(give_record(job));
+        return services_.store.save(job);
+    }));
+    if (!stale_) queue_->add(job, lookup());
+    return {};
+}
+
+Result<std::optional<Job>> Books::end(Job& job) {
+    // The charge builds on the usage that the queue knows.
+    if (job.started) JW_TRY(refresh());
+    if (job.key == JobKey::none) invalidate();
+    const PastUsage usage = queue_->charge(job, job.ended.value_or(wall_now()));
+    std::optional<Job> array;
+    JW_TRY(write([&]() -> Result<> {
+        JW_TRY(give_record(job));
+        JW_TRY(services_.store.save(job));
+        if (job.started) JW_TRY(services_.store.save(usage));
+        if (!job.task) return {};
+        array = JW_TRY(services_.store.job(job.task->job));
+        count_ending(*array, job);
+        close_if_done(*array);
+        return services_.store.save(*array);
+    }));
+    services_.on_saved(job);
+    if (job.started) queue_->add(usage);
+    queue_->remove(job.ref());
+    queue_->note(job.ref(), progress_of(job));
+    if (!array || !array->has_ended()) return {};
+    queue_->note(array->ref(), progress_of(*array));
+    return array;
+}
+
+Result<> Books::drop_tasks(Job& array, const Stop& stop) {
+    ArrayState& tasks = array.array.value();
+    if (tasks.waiting.empty()) return {};
+    tasks.cancelled += static_cast<int>(indices(tasks.waiting).size());
+    tasks.dropped = std::exchange(tasks.waiting, "");
+    array.stop = stop;
+    close_if_done(array);
+    invalidate();  // other jobs may depend on any one of them
+    return services_.note_write(services_.store.save(array));
+}
+
+Result<Job> Books::requeue(const Job& job) {
+    JW_TRY(refresh());
+    Job again{.key = job.key,
+              .id = job.id,
+              .alias = job.alias,
+              .node = job.node,
+              .node_cpus = job.node_cpus,
+              .node_memory = job.node_memory,
+              .owner = job.owner,
+              .request = job.request,
+              .submitted = job.submitted,
+              .queued = {.since = wall_now(), .restarts = job.queued.restarts + 1},
+              .task = job.task,
+              .paths = job.paths};
+    const PastUsage usage = queue_->charge(job, job.started.value_or(WallTime{}) + job.run_time);
+    JW_TRY(write([&]() -> Result<> {
+        JW_TRY(services_.store.save(usage));
+        return services_.store.save(again);
+    }));
+    queue_->add(usage);
+    queue_->add(again, lookup());
+    return again;
+}
+
+Result<> Books::drain(const std::string& reason) {
+    JW_TRY(services_.note_write(services_.store.set_note(drain_note, reason)));
+    queue_->drain(reason);
+    return {};
+}
+
+}  // namespace jw

@@ -31,7 +31,7 @@ ForeignJobs::ForeignJobs(Services& services, Guard& guard, Discovery& discovery,
 
 Result<> ForeignJobs::recover() {
     const std::string boot = JW_TRY(boot_id());
-    for (Job& job : JW_TRY(services_.store.list(JobKey::none, false, -1))) {
+    for (Job& job : JW_TRY(services_.store.list({}))) {
         if (job.scheduler == Scheduler::jobwarden || !job.custody) continue;
         const auto layout = std::ranges::find(services_.settings.layouts, job.custody->layout, &Layout::name);
         if (job.custody->boot_id != boot) {

@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(jobwarden VERSION 0.1.0 LANGUAGES CXX)
 
+option(BUILD_TESTING "Build the tests, which need GoogleTest and MPI" ON)
 include(CTest)
 include(GNUInstallDirs)
 

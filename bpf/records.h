@@ -29,8 +29,7 @@ struct jw_thread {
     __s32 tid;
     __u32 uid;
     __u16 cpu;
-    __u8 runnable;
-    __u8 blocked;
+    __u16 blocked;
     struct jw_name process_name;
 };
 

@@ -85,7 +85,7 @@ static __always_inline void describe(struct jw_thread* thread, struct task_struc
     thread->tid = task->pid;
     thread->uid = task->real_cred->uid.val;
     thread->cpu = (__u16)task_cpu(task);
-    thread->runnable = state == TASK_RUNNING;
+
     thread->blocked = (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
     read_name(&thread->process_name, task);
     if (bpf_core_field_exists(task->ioac.read_bytes)) {

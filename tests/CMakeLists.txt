@@ -16,20 +16,39 @@ foreach(program workload openmp ranks)
     target_link_options(${program} PRIVATE -fno-sanitize=all)
 endforeach()
 
-add_executable(bench bench/bench.cpp)
-target_link_libraries(bench PRIVATE jw_measure jw_sensor jw_store)
-add_dependencies(bench workload)
+add_compile_definitions(JOBWARDEN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_library(test_support STATIC support/process.cpp)
+target_link_libraries(test_support PUBLIC jw_os)
+
+
+add_executable(bench EXCLUDE_FROM_ALL bench/history.cpp bench/intrusion.cpp bench/jobs.cpp bench/main.cpp bench/queue.cpp
+               bench/recorder.cpp bench/watching.cpp)
+target_link_libraries(bench PRIVATE test_support jw_proc jw_store)
+add_dependencies(bench jobwarden agentctl workload openmp ranks)
 
 # Unoptimised, since tests take longer to compile than to run.
 function(jobwarden_tests name directory)
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
     add_executable(${name} ${sources})
     target_compile_options(${name} PRIVATE -O0 -Wno-dangling-else)
-    target_compile_definitions(${name} PRIVATE JOBWARDEN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
+    target_link_libraries(${name} PRIVATE test_support GTest::gmock GTest::gtest_main ${ARGN})
 endfunction()
 
-jobwarden_tests(unit_tests unit jw_batch jw_config jw_foreign jw_shelf)
+add_library(fuzz_targets STATIC fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PUBLIC jw_config jw_foreign jw_proc jw_wire)
+if(JOBWARDEN_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz fuzz/main.cpp)
+    target_link_libraries(fuzz PRIVATE fuzz_targets)
+    target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+else()
+    add_library(fuzz OBJECT EXCLUDE_FROM_ALL fuzz/main.cpp)  # so that clang-tidy knows how to read it
+endif()
+
+# All that has threads, small enough to be built once more for ThreadSanitizer.
+jobwarden_tests(thread_tests threads jw_exporter jw_loop)
+gtest_discover_tests(thread_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
+
+jobwarden_tests(unit_tests unit fuzz_targets jw_batch jw_shelf)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 
 # They measure how CPUs are shared, so each needs the machine to itself.
@@ -37,6 +56,10 @@ jobwarden_tests(e2e_tests e2e jw_proc jw_topology nlohmann_json::nlohmann_json)
 add_dependencies(e2e_tests jobwarden agentctl workload openmp ranks)
 gtest_discover_tests(e2e_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Guest* NO_PRETTY_VALUES
                      PROPERTIES LABELS e2e RUN_SERIAL TRUE TIMEOUT 300)
+
+# 1,000 crashes, and 20,000 short jobs.
+add_test(NAME faults.at-scale COMMAND e2e_tests --gtest_filter=Faults.*Crashes*:Faults.*ShortJobs*)
+set_tests_properties(faults.at-scale PROPERTIES ENVIRONMENT JOBWARDEN_TEST_SCALE=25 LABELS "long;full" RUN_SERIAL TRUE TIMEOUT 1800)
 
 # In the guest: the tests that need it, and those that depend most on the kernel and the cgroup version. A guest
 # takes one CPU, so each set-up is two boots that can run side by side.

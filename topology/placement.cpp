@@ -69,14 +69,15 @@ public:
             }
             const Level below = levels_.at(level - 1);
             const auto rooms = room_by(slots, below);
-            const auto [id, largest] =
+            const auto part =
                 *std::ranges::max_element(rooms, {}, &std::pair<const int, int>::second);
+            const int id = part.first;
+            const int largest = part.second;
             const int whole_tasks = largest - largest % shape_.per_task;
             const bool can_round = whole_tasks > 0 && room(slots) - largest >= cpus - whole_tasks;
-            cpus -=
-                take_in_order(filtered(slots, [&, id = id](const Core& core) { return core.*below == id; }),
-                              can_round && below == &Core::socket ? whole_tasks : largest);
-            slots = filtered(slots, [&, id = id](const Core& core) { return core.*below != id; });
+            cpus -= take_in_order(filtered(slots, [&](const Core& core) { return core.*below == id; }),
+                                  can_round && below == &Core::socket ? whole_tasks : largest);
+            slots = filtered(slots, [&](const Core& core) { return core.*below != id; });
         }
     }
 
@@ -159,7 +160,7 @@ std::optional<CpuSet> place(const Topology& topology, const CpuSet& free, const 
     }
     for (const auto& [kind, cpus_of_kind] : room_by(slots, &Core::kind)) {
         if (cpus_of_kind < cpus) continue;
-        slots = filtered(slots, [kind = kind](const Core& core) { return core.kind == kind; });
+        slots = filtered(slots, [wanted = kind](const Core& core) { return core.kind == wanted; });
         break;
     }
     shape.spread ? picker.take_spread(slots, cpus) : picker.take_compact(slots, cpus);

@@ -60,7 +60,9 @@ std::string_view trim(std::string_view text) {
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
     std::vector<std::string_view> pieces;
     for (std::size_t at = 0; at < text.size();) {
-        const std::size_t end = std::min(text.find_first_of(separators, at), text.size());
+        const std::size_t end = std::min(
+            separators.size() == 1 ? text.find(separators.front(), at) : text.find_first_of(separators, at),
+            text.size());
         if (end > at) pieces.push_back(text.substr(at, end - at));
         at = end + 1;
     }

@@ -97,7 +97,7 @@ void Batch::remind(Watch& watch) {
         if (!contains(request.mail, type) || job.queued.reminded >= percent ||
             100 * ratio(job.run_time, *request.time_limit) < percent)
             continue;
-        watch.amend([percent = percent](Job& running) { running.queued.reminded = percent; });
+        watch.amend([share = percent](Job& running) { running.queued.reminded = share; });
         guard_.notifier().mail_if_asked(job, {type});
     }
 }
@@ -268,19 +268,35 @@ void Batch::announce_end(const Job& job) {
 
 Result<> Batch::recover() {
     std::vector<Job> started;
+    std::vector<JobKey> unsettled;
     JW_TRY(services_.store.each_unended([&](const Job& job) {
         if (job.scheduler == Scheduler::jobwarden && job.state == JobState::running && !job.array)
             started.push_back(job);
     }));
-    for (Job& job : started) JW_TRY(adopt(std::move(job)));
+    for (Job& job : started) {
+        const Launch launch = services_.store.launch(job.ref().job).value_or({});
+        // With the disk full, a job that could not be settled keeps its spool and its CPUs until the next
+        // start.
+        const JobKey key = job.key;
+        if (!adopt(std::move(job), launch)) unsettled.push_back(key);
+    }
     for (const JobKey key : launcher_.spooled()) {
-        if (!running_.contains(key)) launcher_.clean_up(key);
+        if (running_.contains(key) || contains(unsettled, key)) continue;
+        auto lost = services_.store.job(key) ? std::nullopt : launcher_.salvage(key);
+        if (!lost && !services_.store.damage()) launcher_.clean_up(key);
+        if (!lost) continue;
+        // Left to themselves, its processes would pass for strays.
+        auto& [job, launch] = *lost;
+        job.node = services_.node_name();
+        log(Level::warning, fmt::format("job {} runs, but its record is lost; it is only measured", job.id),
+            job.id);
+        best_effort(services_.note_write(services_.store.add(job, &launch)));
+        best_effort(adopt(std::move(job), launch));
     }
     return books_.refresh();
 }
 
-Result<> Batch::adopt(Job job) {
-    const Launch launch = JW_TRY(services_.store.launch(job.ref().job));
+Result<> Batch::adopt(Job job, const Launch& launch) {
     auto supervised = launcher_.find(job);
     if (!supervised && job.request.requeue == true && !job.stop && launcher_.has_rebooted_since(job))
         return wait_again(job);

@@ -54,7 +54,7 @@ private:
     Result<> carry_out(const Decisions& decisions);
     Result<> start(const Grant& grant);
     Result<> put_back(Job job);
-    Result<> adopt(Job job);
+    Result<> adopt(Job job, const Launch& launch);
     void attach(Job job, const Launch& launch, Supervised supervised, bool adopted);
     bool send(JobKey key, std::string_view line);
     void remind(Watch& watch);

@@ -19,6 +19,7 @@ Job task_of(const Job& array, int index) {
     task.id = task.task->str();
     task.state = JobState::pending;
     task.array.reset();
+    task.launch_size = {};
     task.started.reset();
     task.ended.reset();
     return task;
@@ -103,7 +104,8 @@ Result<> Books::resolve(Dependency& dependency, const Owner& owner) const {
     return {};
 }
 
-Result<Job> Books::admit(const Owner& owner, const Request& request, std::vector<std::string>& warnings) {
+Result<Job> Books::admit(const Owner& owner, const Request& request, const Launch& launch,
+                         std::vector<std::string>& warnings) {
     JW_TRY(refresh());
     Admitted admitted = JW_TRY(jw::admit(request, owner, queue_->settings(), queue_->inventory()));
     warnings = std::move(admitted.warnings);
@@ -116,6 +118,8 @@ Result<Job> Books::admit(const Owner& owner, const Request& request, std::vector
     for (Dependency& dependency : job.request.dependencies) JW_TRY(resolve(dependency, owner));
     if (const Indices tasks = indices(job.request.array); !tasks.empty())
         job.array = {static_cast<int>(tasks.size()), tasks.str()};
+    job.launch_size = {launch.script.size() + join(launch.environment, " ").size() +
+                       join(launch.arguments, " ").size()};
     JW_TRY(queue_->check_room(job));
     return job;
 }

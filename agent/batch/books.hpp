@@ -22,7 +22,8 @@ public:
     [[nodiscard]] const Queue& queue() const { return *queue_; }
 
     /// The job as it would be queued. Its dependencies then name jobs by id.
-    Result<Job> admit(const Owner& owner, const Request& request, std::vector<std::string>& warnings);
+    Result<Job> admit(const Owner& owner, const Request& request, const Launch& launch,
+                      std::vector<std::string>& warnings);
     Result<> add(Job& job, const Launch& launch);
 
     /// By id or alias. A task that has not started has no record, and so no key.

@@ -11,6 +11,7 @@
 #include "agent/os/system.hpp"
 #include "agent/script/directives.hpp"
 #include "agent/script/environment.hpp"
+#include "agent/script/file_names.hpp"
 #include "topology/placement.hpp"
 
 namespace jw {
@@ -130,8 +131,7 @@ Plan Launcher::plan(const Job& job, const Launch& launch, const Policy& policy,
     const Surroundings around{
         .scratch = fmt::format("{}/job-{}-{}", settings_->scheduler.tmp_dir, job.id, random_word()),
         .fronts = fronts_,
-        .has_real_slurm =
-            Environment(launch.environment).get("SLURM_CONF") || ::access("/etc/slurm/slurm.conf", F_OK) == 0,
+
         .devices = inventory.devices(),
         .hides_devices = hides_devices(),
         .has_cpuset = allocation.bound && cgroups_ && cgroups_->has("cpuset")};
@@ -192,6 +192,27 @@ Result<std::optional<Supervised>> Launcher::find(const Job& job) const {
 void Launcher::restore_cpus(const Job& job, const Cgroup& cgroup, const CpuSet& online) const {
     if (!cgroups_ || cgroups_->is_v2() || !cgroups_->refill_cpusets(cgroup_name(job.key))) return;
     if (job.allocation.bound) best_effort(cgroup.set_cpus(job.allocation.cpuset & online));
+}
+
+std::optional<std::pair<Job, Launch>> Launcher::salvage(JobKey key) const {
+    const auto spool = Spool::open(spool_path(key));
+    const auto root = spool && spool->connect() ? spool->root() : std::nullopt;
+    const auto plan = root ? spool->plan().maybe() : std::nullopt;
+    if (!plan) return std::nullopt;
+    const Environment variables(plan->environment);
+    const Instant started = ProcessStat{.id = *root}.started();
+    Job job{.key = key,
+            .id = printable(variables.get("JOBWARDEN_JOB_ID").value_or("")),
+            .owner = plan->owner,
+            .request = {.name = printable(variables.get("SLURM_JOB_NAME").value_or(""))},
+            .state = JobState::running,
+            .submitted = wall_now() - (now() - started),
+            .allocation = {.cpuset = plan->affinity, .bound = !plan->affinity.empty()},
+            .custody = Custody{.boot_id = boot_id_, .started = started, .cgroups = plan->cgroups}};
+    job.started = job.submitted;
+    job.owner.name = printable(variables.get("SLURM_JOB_USER").value_or(std::to_string(job.owner.uid)));
+    return std::pair{std::move(job),
+                     Launch{.directory = plan->directory, .output = replace_all(plan->error, "%", "%%")}};
 }
 
 std::vector<JobKey> Launcher::spooled() const {

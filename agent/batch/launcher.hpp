@@ -42,6 +42,10 @@ public:
     /// Gives a job back those of its CPUs that are `online` again.
     void restore_cpus(const Job& job, const Cgroup& cgroup, const CpuSet& online) const;
 
+    /// What its spool tells of a job whose record is lost, if it still runs. Its allocation is unknown, so it
+    /// is never punished.
+    [[nodiscard]] std::optional<std::pair<Job, Launch>> salvage(JobKey key) const;
+
     [[nodiscard]] std::vector<JobKey> spooled() const;
     void clean_up(JobKey job) const;
 

@@ -1,7 +1,10 @@
 #include "agent/cgroup/cgroup.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 
 #include "agent/base/text.hpp"
 
@@ -11,19 +14,26 @@ namespace {
 constexpr long default_period_us = 100'000;
 constexpr int deepest = 16;
 
+/// Listing a cgroup's many files is dear, and its count of links tells whether it has children.
+std::vector<std::string> children_of(const Directory& directory) {
+    struct stat info{};
+    if (::fstat(directory.fd(), &info) == 0 && info.st_nlink == 2) return {};
+    return directory.list(Directory::Only::directories).value_or({});
+}
+
 void collect_processes(const Directory& directory, int depth, std::vector<Pid>& pids) {
     const std::string list = directory.read("cgroup.procs").value_or("");
     for (const std::string_view line : split(list, "\n")) {
         if (const auto pid = parse_number<Pid>(line); pid > 0) pids.push_back(*pid);
     }
     if (depth == deepest) return;
-    for (const std::string& name : directory.list(Directory::Only::directories).value_or({})) {
+    for (const std::string& name : children_of(directory)) {
         if (const auto inner = directory.subdirectory(name)) collect_processes(*inner, depth + 1, pids);
     }
 }
 
 Result<> remove_tree(const Directory& directory) {
-    for (const std::string& name : directory.list(Directory::Only::directories).value_or({})) {
+    for (const std::string& name : children_of(directory)) {
         if (const auto inner = directory.subdirectory(name)) JW_TRY(remove_tree(*inner));
     }
     if (::rmdir(directory.path().c_str()) != 0 && errno != ENOENT)
@@ -31,10 +41,36 @@ Result<> remove_tree(const Directory& directory) {
     return {};
 }
 
-bool counts_huge_pages(std::string_view file) {
-    const auto parts = split(file, ".");
-    return parts.size() == 3 && parts[0] == "hugetlb" &&
-           (parts[2] == "current" || parts[2] == "usage_in_bytes");
+/// As the hugetlb controller spells them: "2MB", "1GB".
+const std::vector<std::string>& huge_page_sizes() {
+    static const std::vector<std::string> sizes = [] {
+        std::vector<std::string> found;
+        const auto pools = Directory::open("/sys/kernel/mm/hugepages");
+        for (const std::string& pool : pools ? pools->list().value_or({}) : std::vector<std::string>{}) {
+            const auto size =
+                parse_number<long>(replace_all(replace_all(pool, "hugepages-", ""), "kB", "")).value_or(0);
+            found.push_back(size >= 1L << 20 ? fmt::format("{}GB", size >> 20)
+                            : size >= 1024   ? fmt::format("{}MB", size >> 10)
+                                             : fmt::format("{}KB", size));
+        }
+        return found;
+    }();
+    return sizes;
+}
+
+/// Pages that were given back with MADV_FREE still count as anonymous, but have moved to the lists of file
+/// pages, from which the kernel drops them.
+MemoryUse without_lazily_freed(MemoryUse use, std::string_view stat, const std::string& prefix) {
+    Bytes kept;
+    for (const char* list : {"active_anon", "inactive_anon", "unevictable"}) {
+        const auto size = keyed_number(stat, prefix + list);
+        if (!size) return use;
+        kept += {*size};
+    }
+    const Bytes freed = std::min(use.heap + use.tmpfs - kept, use.heap);
+    use.heap = use.heap - freed;
+    use.cache += freed;
+    return use;
 }
 
 std::optional<std::uint64_t> read_number(const Directory& directory, const std::string& file) {
@@ -47,16 +83,18 @@ MemoryUse parse_memory_stat(std::string_view stat) {
     const auto field = [stat](std::string_view key) { return Bytes{keyed_number(stat, key).value_or(0)}; };
     if (keyed_number(stat, "total_rss")) {
         // v1 gives kernel memory only with the reclaimable caches mixed in, so there it is left out.
-        return {.heap = field("total_rss"),
-                .tmpfs = field("total_shmem"),
-                .cache = field("total_cache") - field("total_shmem")};
+        return without_lazily_freed({.heap = field("total_rss"),
+                                     .tmpfs = field("total_shmem"),
+                                     .cache = field("total_cache") - field("total_shmem")},
+                                    stat, "total_");
     }
-    return {.heap = field("anon"),
-            .tmpfs = field("shmem"),
-            .kernel = field("kernel_stack") + field("pagetables") + field("percpu") +
-                      field("slab_unreclaimable") + field("sock"),
-            .huge = field("hugetlb"),
-            .cache = field("file") - field("shmem")};
+    return without_lazily_freed({.heap = field("anon"),
+                                 .tmpfs = field("shmem"),
+                                 .kernel = field("kernel_stack") + field("pagetables") + field("percpu") +
+                                           field("slab_unreclaimable") + field("sock"),
+                                 .huge = field("hugetlb"),
+                                 .cache = field("file") - field("shmem")},
+                                stat, "");
 }
 
 Cgroup Cgroup::open(const std::vector<std::string>& paths) {
@@ -65,8 +103,11 @@ Cgroup Cgroup::open(const std::vector<std::string>& paths) {
         auto directory = Directory::open(path);
         if (!directory) continue;
         if (directory->has("memory.stat")) cgroup.memory_index_ = cgroup.directories_.size();
-        for (const std::string& file : directory->list().value_or({})) {
-            if (counts_huge_pages(file)) cgroup.huge_page_files_.push_back(file);
+        const bool v1 = path.find("/hugetlb/") != std::string::npos;
+        for (const std::string& size :
+             v1 || paths.size() == 1 ? huge_page_sizes() : std::vector<std::string>{}) {
+            const std::string file = fmt::format("hugetlb.{}.{}", size, v1 ? "usage_in_bytes" : "current");
+            if (directory->has(file)) cgroup.huge_page_files_.push_back(file);
         }
         cgroup.directories_.push_back(*std::move(directory));
     }
@@ -136,7 +177,16 @@ Result<> Cgroup::set_memory_limit(std::optional<Bytes> limit) const {
 std::optional<Restraint> Cgroup::change(const std::string& file, std::string value) const {
     auto previous = read(file);
     if (!previous) return std::nullopt;
-    return Restraint{.file = file, .value = std::move(value), .previous = *std::move(previous)};
+    // A limit that someone else has set is never loosened. A quota is its first number over its second.
+    const auto amount = [](std::string_view text) {
+        const auto parts = split(text, " ");
+        const double number = parts.empty() ? -1 : parse_number<double>(parts.front()).value_or(-1);
+        return number < 0 ? HUGE_VAL
+                          : number / (parts.size() > 1 ? parse_number<double>(parts[1]).value_or(1) : 1);
+    };
+    return Restraint{.file = file,
+                     .value = amount(*previous) < amount(value) ? *previous : std::move(value),
+                     .previous = *previous};
 }
 
 std::optional<Restraint> Cgroup::cpu_quota(int cpus) const {
@@ -145,6 +195,10 @@ std::optional<Restraint> Cgroup::cpu_quota(int cpus) const {
     const long period =
         parse_number<long>(read("cpu.cfs_period_us").value_or("")).value_or(default_period_us);
     return change("cpu.cfs_quota_us", std::to_string(cpus * period));
+}
+
+std::optional<Restraint> Cgroup::lowest_weight() const {
+    return has("cpu.weight") ? change("cpu.weight", "1") : change("cpu.shares", "10");
 }
 
 std::optional<Restraint> Cgroup::memory_brake(Bytes limit) const {

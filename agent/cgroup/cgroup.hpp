@@ -47,6 +47,9 @@ public:
     /// The write that holds the job to `cpus`, if there is a CPU controller.
     [[nodiscard]] std::optional<Restraint> cpu_quota(int cpus) const;
 
+    /// The write that lets everyone else run first.
+    [[nodiscard]] std::optional<Restraint> lowest_weight() const;
+
     /// The write that stops the job from growing past `limit`, which only v2 has.
     [[nodiscard]] std::optional<Restraint> memory_brake(Bytes limit) const;
 

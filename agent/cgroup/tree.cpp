@@ -16,7 +16,11 @@ constexpr std::array wanted{
     Controller{"cpuset", "jobs are bound by affinity, which they can widen"},
     Controller{"cpu", "jobs are throttled by affinity"},
     Controller{"memory", "memory is read from /proc, and a spike between two ticks goes unnoticed"},
-    Controller{"hugetlb", ""}};  // most nodes reserve no huge pages, so its absence is not worth a word
+    Controller{"hugetlb", "huge pages are not counted as a job's memory"}};
+
+bool has_huge_pages() {
+    return keyed_number(read_file("/proc/meminfo").value_or(""), "Hugetlb:") > 0U;
+}
 
 bool is_wanted(std::string_view controller) {
     return std::ranges::find(wanted, controller, &Controller::name) != wanted.end();
@@ -62,6 +66,7 @@ Result<> CgroupTree::plant_v1(const Hierarchy& hierarchy, const std::string& nam
     JW_TRY(make_directories(base, 0755));
     bases_.push_back(base);
     controllers_.insert(controllers_.end(), hierarchy.controllers.begin(), hierarchy.controllers.end());
+    if (contains(hierarchy.controllers, "cpuset")) v1_cpusets_ = base;
     return inherit_cpuset(base);
 }
 
@@ -112,7 +117,7 @@ std::vector<Limitation> CgroupTree::limitations() const {
                        "start it in one of its own: sudo systemctl start jobwarden"});
     }
     for (const Controller& controller : wanted) {
-        if (has(controller.name) || controller.without.empty()) continue;
+        if (has(controller.name) || (controller.name == "hugetlb" && !has_huge_pages())) continue;
         all.push_back(
             {Area::cgroups, fmt::format("no {} controller: {}", controller.name, controller.without),
              shared_
@@ -130,9 +135,9 @@ std::vector<std::string> CgroupTree::paths_of(const std::string& name) const {
 }
 
 Result<> CgroupTree::refill_cpusets(const std::string& name) const {
-    for (const std::string& base : bases_) JW_TRY(inherit_cpuset(base));
-    for (const std::string& path : paths_of(name)) JW_TRY(inherit_cpuset(path));
-    return {};
+    if (v1_cpusets_.empty()) return {};
+    JW_TRY(inherit_cpuset(v1_cpusets_));
+    return inherit_cpuset(v1_cpusets_ + "/" + name);
 }
 
 Result<Cgroup> CgroupTree::make(const std::string& name) const {

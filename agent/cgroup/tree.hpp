@@ -43,8 +43,9 @@ private:
     bool v2_ = false;
     std::vector<std::string> bases_;
     std::vector<std::string> controllers_;
-    std::string left_;     // v2: the cgroup that the daemon had to move out of
-    bool shared_ = false;  // v2: it has other processes, so it cannot hand controllers down
+    std::string v1_cpusets_;  // the base in that hierarchy
+    std::string left_;        // v2: the cgroup that the daemon had to move out of
+    bool shared_ = false;     // v2: it has other processes, so it cannot hand controllers down
 };
 
 }  // namespace jw

@@ -31,7 +31,7 @@ void read_agent(Section section, AgentSettings& agent) {
     section.read("interval", agent.interval, 100ms, 10s);
     section.read("sensor", agent.sensor);
     section.read("cgroups", agent.cgroups);
-    section.read("keep_jobs", agent.keep_jobs, 1min);
+    section.read("keep_jobs", agent.keep_jobs, 1s);
     std::vector<std::string> hooks;
     section.read("hooks_off", hooks);
     for (const std::string& hook : hooks) agent.hooks_off.push_back(section.choose<Hook>("hooks_off", hook));

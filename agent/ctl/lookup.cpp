@@ -11,7 +11,7 @@
 #include "agent/os/system.hpp"
 #include "agent/policy/ending.hpp"
 #include "agent/shelf/shelf.hpp"
-#include "agent/wire/codec.hpp"
+#include "agent/wire/verdict.hpp"
 
 namespace jw {
 namespace {
@@ -35,19 +35,11 @@ Result<std::vector<Uid>> users_to_search(const Invocation& given, const std::str
     return std::vector<Uid>{*uid};
 }
 
-/// The file is its user's to edit, so it must be about that user and that job, and safe to draw.
-Result<Job> read_verdict(const std::string& text, Uid user, const std::string& id) {
-    VerdictFile file = JW_TRY(decode<VerdictFile>(text));
-    if (file.format > VerdictFile::current_format)
-        return fail("a verdict of job {} is from a later jobwarden; upgrade agentctl", id);
-    const auto& spans = file.job.usage.timeline.spans;
-    const bool drawable = spans.size() <= 1000 && std::ranges::all_of(spans, [](const Span& span) {
-                              return span.length >= 0s && span.length < 2000h;
-                          });
-    if (file.job.owner.uid != user || (file.job.id != id && file.job.alias != id) || !drawable) {
+Result<Job> read_verdict_of(const std::string& text, Uid user, const std::string& id) {
+    Job job = JW_TRY(read_verdict(text));
+    if (job.owner.uid != user || (job.id != id && job.alias != id))
         return fail("a file of uid {} is not a verdict of its job {}", user, id);
-    }
-    return std::move(file.job);
+    return job;
 }
 
 std::vector<Job> read_shelf(const std::string& directory, Uid user, const std::string& id) {
@@ -60,7 +52,7 @@ std::vector<Job> read_shelf(const std::string& directory, Uid user, const std::s
     std::vector<Job> records;
     if (!texts) warn(texts.error().message());
     for (const std::string& text : texts ? *texts : std::vector<std::string>{}) {
-        auto record = read_verdict(text, user, id);
+        auto record = read_verdict_of(text, user, id);
         if (!record) warn(record.error().message());
         if (record) records.push_back(*std::move(record));
     }

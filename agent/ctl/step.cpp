@@ -17,6 +17,7 @@
 #include "agent/os/terminal.hpp"
 #include "agent/proc/process.hpp"
 #include "agent/script/environment.hpp"
+#include "agent/script/file_names.hpp"
 
 namespace jw {
 namespace {
@@ -60,13 +61,13 @@ public:
             wishes_.overlap || kind_ != StepKind::nested || environment_variable("SLURM_STEP_ID");
         const StepCpus cpus =
             kind_ == StepKind::shell ? StepCpus{.of_task = {{}}} : JW_TRY(claim_cpus(wishes_, overlap));
-        const long number = kind_ == StepKind::shell ? 0 : next_step_number();
+        number_ = kind_ == StepKind::shell ? 0 : next_step_number();
         signals_ = signal_descriptor(
             {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGCONT, SIGXCPU});
         for (int task = 0; task < cpus.tasks; ++task) {
             const auto started = start(
                 command, task, cpus.of_task.at(static_cast<std::size_t>(task)),
-                kind_ == StepKind::shell ? current_environment() : environment_of_task(cpus, number, task));
+                kind_ == StepKind::shell ? current_environment() : environment_of_task(cpus, number_, task));
             if (started) continue;
             signal_tasks(SIGKILL);
             return started.error();
@@ -89,7 +90,7 @@ private:
     Result<Fd> destination(int stream, int task) {
         const auto& pattern = stream == STDERR_FILENO && wishes_.error ? wishes_.error : wishes_.output;
         if (!pattern) return Fd(::fcntl(stream, F_DUPFD_CLOEXEC, 3));
-        const std::string path = JW_TRY(expand_file_pattern(*pattern, job_from_variables(), task));
+        const std::string path = JW_TRY(expand_file_pattern(*pattern, job_from_variables(), number_, task));
         const bool first = opened_.insert(path).second && !wishes_.append;
         return open_file(path, O_WRONLY | O_CREAT | O_APPEND | (first ? O_TRUNC : 0), 0666);
     }
@@ -194,6 +195,7 @@ private:
     std::set<Pid> tasks_;
     std::set<std::string> opened_;
     std::vector<Stream> streams_;
+    long number_ = 0;
     int status_ = 0;
 };
 

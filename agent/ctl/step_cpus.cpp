@@ -7,6 +7,7 @@
 #include "agent/os/files.hpp"
 #include "agent/os/system.hpp"
 #include "topology/discover.hpp"
+#include "topology/tasks.hpp"
 
 namespace jw {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "agent/base/cpuset.hpp"
 #include "agent/os/fd.hpp"
 #include "agent/script/wishes.hpp"
-#include "topology/tasks.hpp"
 
 namespace jw {
 

@@ -1,6 +1,5 @@
 #include "agent/daemon/api.hpp"
 
-#include "agent/base/text.hpp"
 #include "agent/daemon/orders.hpp"
 #include "agent/os/system.hpp"
 #include "agent/wire/codec.hpp"
@@ -103,6 +102,9 @@ Result<Reply> Api::perform(const Call& call, const Owner& caller) {
 
 Result<Job> Api::find(const std::string& id) {
     std::optional<Job> stored = JW_TRY(daemon_.batch().books().find(id));
+    for (const auto& [key, watch] : daemon_.guard().watches()) {
+        if (!stored && watch.job().id == id) return watch.job();  // the store has not taken it
+    }
     if (!stored) return no_such_job(id);
     const Watch* watch = daemon_.guard().find(stored->key);
     return watch != nullptr ? watch->job() : *std::move(stored);
@@ -118,7 +120,9 @@ Result<Job> Api::find_own(const std::string& id, const Owner& caller) {
 /// A job that is not known here is no error yet: another node may have published it.
 Result<Reply> Api::explain(const Call& call, const Owner& caller) {
     Reply reply{.verdict_dir = daemon_.services().settings.agent.verdict_dir};
-    if (JW_TRY(daemon_.batch().books().find(call.id))) reply.job = JW_TRY(find_own(call.id, caller));
+    auto job = find_own(call.id, caller);
+    if (!job && job.error().what != no_such_job(call.id).what) return job.error();
+    reply.job = std::move(job).maybe();
     return reply;
 }
 
@@ -158,6 +162,11 @@ Result<Reply> Api::list(const Call& call, const Owner& caller) {
     if (!call.id.empty() && call.after == JobKey::none) {
         Job job = JW_TRY(find(call.id));
         if (call.all || !job.has_ended()) page.insert(page.begin(), std::move(job));
+    }
+    for (const auto& [key, watch] : daemon_.guard().watches()) {
+        const bool last_page = reply.more_after == JobKey::none && call.id.empty();
+        if (last_page && !daemon_.services().store_problem.empty() && !daemon_.services().store.job(key))
+            page.push_back(watch.job());
     }
     for (const Job& job : page) {
         // An array's own line stands for the tasks that have none.

@@ -38,7 +38,7 @@ private:
     Result<Job> find_own(const std::string& id, const Owner& caller);
 
     struct Waiter {
-        JobKey job;  // for a task that has not started, its array
+        JobKey job{};  // for a task that has not started, its array
         std::string id;
         Owner caller;
     };

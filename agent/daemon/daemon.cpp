@@ -30,6 +30,14 @@ std::map<std::pair<Rung, Reason>, std::uint64_t> no_actions() {
     return actions;
 }
 
+/// A node is better watched without its history than not at all.
+Result<Store> open_store(const std::string& path) {
+    auto store = Store::open(path);
+    if (store) return store;
+    return Store::stand_in(store.error().with_hint(
+        "the file is left as it is; repair it or move it away, and restart jobwarden"));
+}
+
 }  // namespace
 
 Result<Topology> topology_for(const SchedulerSettings& settings) {
@@ -48,7 +56,7 @@ Result<> Daemon::run(const Settings& settings, const std::string& settings_path)
     const Fd lock = JW_TRY(claim_state_dir(settings.agent.state_dir));
     std::string helper = JW_TRY(sibling_program("jobwarden-helper"));
     Loop loop = JW_TRY(Loop::create());
-    Store store = JW_TRY(Store::open(settings.agent.state_dir + "/jobs.db"));
+    Store store = JW_TRY(open_store(settings.agent.state_dir + "/jobs.db"));
     Daemon daemon({.settings = settings,
                    .loop = loop,
                    .store = std::move(store),
@@ -108,6 +116,7 @@ Result<> Daemon::serve() {
     const auto on_term = JW_TRY(loop.on_signal(SIGTERM, [&loop] { loop.quit(); }));
     const auto on_interrupt = JW_TRY(loop.on_signal(SIGINT, [&loop] { loop.quit(); }));
     const auto on_hang_up = JW_TRY(loop.on_signal(SIGHUP, [this] { reload(); }));
+    if (const auto& damage = services_.store.damage()) best_effort(services_.note_write(*damage));
     JW_TRY(batch_->recover());
     if (site_) JW_TRY(site_->jobs.recover());
     tick();
@@ -139,9 +148,12 @@ void Daemon::tick() {
 
 void Daemon::keep_house() {
     last_housekeeping_ = now();
-    // With nothing to forget nothing is written, so only a failure tells anything.
-    if (auto pruned = services_.store.forget_before(wall_now() - services_.settings.agent.keep_jobs); !pruned)
-        best_effort(services_.note_write(pruned));
+    const auto more = services_.store.forget_before(wall_now() - services_.settings.agent.keep_jobs);
+    if (more && *more) last_housekeeping_ = {};
+    // With nothing to forget nothing is written, so it takes a write to tell that the trouble is over.
+    if (!more) best_effort(services_.note_write(more.error()));
+    if (more && !services_.store_problem.empty())
+        best_effort(services_.note_write(services_.store.set_note("probed", format_local_time(wall_now()))));
     lasting_.store_size = services_.store.size().value_or({});
     guard_->recorder().trim();
 }

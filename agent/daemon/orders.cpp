@@ -44,7 +44,7 @@ Result<Reply> submit(Daemon& daemon, const Call& call, const Owner& caller) {
     JW_TRY(check_launch(*call.launch));
     Reply reply;
     Batch& batch = daemon.batch();
-    Job job = JW_TRY(batch.books().admit(caller, *call.request, reply.warnings));
+    Job job = JW_TRY(batch.books().admit(caller, *call.request, *call.launch, reply.warnings));
     job.queued.held = call.hold;
     if (!call.test_only) JW_TRY(batch.submit(job, *call.launch));
     reply.jobs = {summarise(job, true)};

@@ -1,6 +1,7 @@
 #include "agent/daemon/setup.hpp"
 
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -19,6 +20,10 @@ std::int64_t prepare_process() {
     }
     ::pthread_sigmask(SIG_BLOCK, &handled, nullptr);
     ::umask(077);
+
+    // On a node that is out of memory, the daemon must not wait for its own pages to be read again. Only
+    // those that it has touched are held.
+    if (::geteuid() == 0) ::mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
 
     rlimit files{};
     ::getrlimit(RLIMIT_NOFILE, &files);

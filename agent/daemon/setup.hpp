@@ -9,7 +9,8 @@
 
 namespace jw {
 
-/// Sets the signal mask, the umask and the limit on descriptors. Returns the limit that jobs should get back.
+/// Sets the signal mask, the umask and the limit on descriptors, and locks memory. Returns the limit that
+/// jobs should get back.
 std::int64_t prepare_process();
 
 /// Creates the directory if need be, checks that nobody else can write to it, and locks out other daemons.

@@ -59,15 +59,26 @@ std::string fate(int signal, const Death* death) {
     return fmt::format("got {}{}", name, own_doing ? " from the kernel" : ", and who sent it was not seen");
 }
 
+/// Slurm gives a step the job's own limit by default, and then it is all one.
+bool is_below_its_limit(const Job& job, const OomRecord& oom) {
+    return oom.at_inner_limit && job.allocation.memory && job.usage.kernel_peak &&
+           *job.usage.kernel_peak < *job.allocation.memory * 0.9;
+}
+
 std::string oom_cause(const Job& job, const OomRecord& oom) {
     const std::string victim = oom.victims.empty() ? "one of its processes"
                                                    : process(oom.victims.back().name, oom.victims.back().pid);
     const std::string killed =
         oom.kills > 1 ? fmt::format("{} processes, the last {}", oom.kills, victim) : victim;
     if (oom.scope == OomScope::job) {
-        return fmt::format("it reached its memory limit{}, and the kernel killed {}",
-                           job.allocation.memory ? " of " + limit_of(job) : "", killed);
+        return fmt::format(
+            "{} reached its memory limit{}, and the kernel killed {}",
+            is_below_its_limit(job, oom) ? "one of its steps" : "it",
+            !job.allocation.memory || is_below_its_limit(job, oom) ? "" : " of " + limit_of(job), killed);
     }
+    if (oom.bound_to_numa)
+        return fmt::format("the NUMA nodes that it was bound to ran out of memory, and the kernel killed {}",
+                           killed);
     return fmt::format("the node ran out of memory, and the kernel killed {}", killed);
 }
 
@@ -222,7 +233,8 @@ std::string composition(const MemoryUse& use) {
 void add_memory_details(const Job& job, Details& all) {
     if (const auto& oom = job.evidence.oom) {
         if (job.reason != reason_of(oom->scope)) all.push_back({"Also", oom_cause(job, *oom)});
-        if (oom->scope == OomScope::node && job.allocation.memory && !job.has(Finding::memory_overuse)) {
+        if (oom->scope == OomScope::node && !oom->bound_to_numa && job.allocation.memory &&
+            !job.has(Finding::memory_overuse)) {
             all.push_back(
                 {"Fault", fmt::format("not this job's fault: it was within its limit of {}", limit_of(job))});
         }

@@ -97,6 +97,12 @@ void advise_memory(const Job& job, Advices& advices) {
 }
 
 void advise_node_oom(const Job& job, Advices& advices) {
+    if (job.evidence.oom && job.evidence.oom->bound_to_numa) {
+        advices.push_back(
+            {"Let it use the memory of other NUMA nodes: drop --mem-bind=local or numactl --membind. If it "
+             "has neither, tell the admins."});
+        return;
+    }
     if (job.allocation.memory) {
         advices.push_back({"Run it again as it is, and tell the admins that the node ran out of memory."});
         return;

@@ -24,40 +24,6 @@ Result<JobFacts> parse_keys(std::string_view answer, const std::string& id) {
     return facts;
 }
 
-/// The text of `list` up to its first comma outside brackets.
-std::string_view take_entry(std::string_view& list) {
-    std::size_t end = 0;
-    for (bool inside = false; end < list.size() && (inside || list[end] != ','); ++end) {
-        if (list[end] == '[' || list[end] == ']') inside = list[end] == '[';
-    }
-    const std::string_view entry = list.substr(0, end);
-    list.remove_prefix(std::min(end + 1, list.size()));
-    return entry;
-}
-
-bool entry_matches(std::string_view entry, std::string_view host, int depth) {
-    const auto open = entry.find('[');
-    const auto close = entry.find(']');
-    if (open == std::string_view::npos || close == std::string_view::npos || close < open)
-        return entry == host;
-    if (depth > 4 || !host.starts_with(entry.substr(0, open))) return false;
-    host.remove_prefix(open);
-    for (std::size_t digits = 1; digits <= std::min<std::size_t>(host.size(), 9); ++digits) {
-        const auto number = parse_number<unsigned>(host.substr(0, digits));
-        const auto in_range = [&](std::string_view range) {
-            const std::string_view first = range.substr(0, range.find('-'));
-            return number >= parse_number<unsigned>(first) &&
-                   number <= parse_number<unsigned>(range.substr(range.find('-') + 1)) &&
-                   fmt::format("{:0{}}", number.value_or(0), first.size()) == host.substr(0, digits);
-        };
-        if (number && std::ranges::any_of(split(entry.substr(open + 1, close - open - 1), ","), in_range) &&
-            entry_matches(entry.substr(close + 1), host.substr(digits), depth + 1)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 }  // namespace
 
 Result<JobFacts> parse_answer(AnswerFormat format, std::string_view answer, const std::string& id,
@@ -72,10 +38,7 @@ Result<JobFacts> parse_answer(AnswerFormat format, std::string_view answer, cons
 }
 
 bool hostlist_contains(std::string_view list, std::string_view host) {
-    while (!list.empty()) {
-        if (entry_matches(take_entry(list), host, 0)) return true;
-    }
-    return false;
+    return contains(expand_hosts(list).value_or({}), host);
 }
 
 bool same_host(std::string_view a, std::string_view b) {

@@ -66,6 +66,18 @@ Placement place_cgroup(std::string_view path, const std::vector<Layout>& layouts
     return best;
 }
 
+bool is_a_service(std::string_view path) {
+    constexpr std::array gateways{"ssh",   "sshd",     "slurmd",          "pbs",           "pbs_mom",
+                                  "lsfd",  "sgeexecd", "gridengine-exec", "condor",        "cron",
+                                  "crond", "atd",      "jobwarden",       "jobwarden-jobs"};
+    const auto parts = split(path, "/");
+    const auto unit =
+        std::ranges::find_if(parts, [](std::string_view part) { return !part.ends_with(".slice"); });
+    if (unit == parts.begin() || unit == parts.end() || parts.front() == "user.slice") return false;
+    return !contains(gateways, unit->substr(0, unit->find_first_of(".@"))) &&
+           !unit->ends_with("slurmstepd.scope");
+}
+
 std::optional<std::string> job_in_title(std::string_view title) {
     constexpr std::string_view start = "slurmstepd: [";
     if (!title.starts_with(start)) return std::nullopt;

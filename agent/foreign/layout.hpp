@@ -28,6 +28,10 @@ struct Placement {
 /// `path` is from the hierarchy's root, and only matches from there: users can make any name further down.
 Placement place_cgroup(std::string_view path, const std::vector<Layout>& layouts);
 
+/// Whether that cgroup is in a service or a container of systemd's, which may run as an ordinary user. Those
+/// that start logins and jobs are not.
+bool is_a_service(std::string_view path);
+
 /// The job's id in "slurmstepd: [42.batch]".
 std::optional<std::string> job_in_title(std::string_view title);
 

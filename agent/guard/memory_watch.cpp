@@ -28,11 +28,33 @@ void list_tmpfs_files(const Job& job, MemoryEvidence& evidence) {
 
 std::optional<Bytes> MemoryWatch::read(Job& job, const Cgroup& cgroup, const JobLoad& load,
                                        Workers& readers) {
-    if (cgroup.has_memory()) return read_cgroup(job, cgroup, load) ? last() : std::nullopt;
+    if (cgroup.has_memory())
+        return !is_settled(job, load) && read_cgroup(job, cgroup, load) ? last() : std::nullopt;
     const auto use = read_proc(job, load, readers);
     if (!use) return std::nullopt;
     accept(job, *use);
     return last();
+}
+
+/// A cgroup's memory is the dearest reading of a tick. One is spared for a job that is far from its limit,
+/// and whose processes the sweep shows unchanged. Files in tmpfs and the cache can still grow, but only while
+/// it runs.
+bool MemoryWatch::is_settled(const Job& job, const JobLoad& load) {
+    Bytes resident;
+    for (const ProcessLoad& process : load.processes)
+        resident += process.resident_heap + process.resident_shared;
+    ran_since_reading_ += load.ran;
+    const bool unchanged = load.processes.size() == processes_when_read_ &&
+                           resident <= resident_when_asked_ * 1.01 && resident >= resident_when_asked_ * 0.99;
+    const bool near_limit = job.allocation.memory && last() >= *job.allocation.memory * 0.5;
+    if (use_ && unchanged && !near_limit && victims_.empty() && ran_since_reading_ < 2s && load.sample.cpu &&
+        ++ticks_spared_ < 10)
+        return true;
+    resident_when_asked_ = resident;
+    processes_when_read_ = load.processes.size();
+    ran_since_reading_ = {};
+    ticks_spared_ = 0;
+    return false;
 }
 
 std::optional<Bytes> MemoryWatch::last() const {
@@ -40,7 +62,9 @@ std::optional<Bytes> MemoryWatch::last() const {
     return use_->held();
 }
 
-void MemoryWatch::accept(Job& job, const MemoryUse& use) {
+void MemoryWatch::accept(Job& job, MemoryUse use) {
+    // Other schedulers hand out memory without huge pages.
+    if (job.scheduler != Scheduler::jobwarden) use.huge = {};
     previous_use_ = use_.value_or(MemoryUse{});
     use_ = use;
     job.usage.add(use);
@@ -159,6 +183,12 @@ bool MemoryWatch::record_ooms(Job& job, const Cgroup& cgroup) {
 
     record.kills = kills;
     record.scope = scope_of(job, cgroup);
+    if (!victims_.empty()) {
+        record.bound_to_numa = victims_.back().bound_to_numa;
+        record.at_inner_limit =
+            victims_.back().at_inner_limit ||
+            cgroup.encloses(victims_.back().full_cgroup.substr(0, victims_.back().full_cgroup.rfind('/')));
+    }
     MemoryEvidence evidence{use_at_kill()};
     for (const OomVictim& victim : victims_) {
         if (record.victims.size() == most_victims) record.victims.erase(record.victims.begin() + 1);

@@ -37,7 +37,8 @@ private:
 
     bool read_cgroup(Job& job, const Cgroup& cgroup, const JobLoad& load);
     std::optional<MemoryUse> read_proc(const Job& job, const JobLoad& load, Workers& readers);
-    void accept(Job& job, const MemoryUse& use);
+    void accept(Job& job, MemoryUse use);
+    bool is_settled(const Job& job, const JobLoad& load);
     [[nodiscard]] OomScope scope_of(const Job& job, const Cgroup& cgroup) const;
     [[nodiscard]] MemoryUse use_at_kill() const;
 
@@ -48,6 +49,9 @@ private:
     std::vector<OomVictim> victims_;  // not yet in the record
 
     std::shared_ptr<Pending> pending_ = std::make_shared<Pending>();
+    std::size_t processes_when_read_ = 0;
+    Duration ran_since_reading_{};
+    int ticks_spared_ = 0;
     Bytes resident_when_asked_;
     Instant last_asked_{};
 };

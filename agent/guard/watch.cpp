@@ -40,7 +40,8 @@ Watch::Watch(Ward ward, Services& services, Notifier& notifier)
     if (!ward.adopted) return;
     // The last daemon's helpers have lifted its throttles, unless they were killed with it.
     if (custody().cpu_throttle) judge_.resume_throttle(custody().held_back);
-    for (std::optional<Restraint>* restraint : {&custody().cpu_throttle, &custody().memory_hold}) {
+    for (std::optional<Restraint>* restraint :
+         {&custody().cpu_throttle, &custody().cpu_weight, &custody().memory_hold}) {
         if (const auto stale = std::exchange(*restraint, std::nullopt)) best_effort(enclosure_.undo(*stale));
     }
     job_.usage.timeline.add(
@@ -130,12 +131,11 @@ Sample Watch::step(JobLoad load, const CpuSet& node, std::vector<Crowder> crowde
         follow_memory_action(rules);
         restrain(decision, node);
         take_steps(decision.steps, rules);
-        if (job_.scheduler == Scheduler::jobwarden && job_.request.time_limit &&
-            job_.run_time >= *job_.request.time_limit)
+        if (is_own() && job_.request.time_limit && job_.run_time >= *job_.request.time_limit)
             best_effort(stop(Reason::time_limit));
     }
     if (kill_at_ && loaded_at_ >= *kill_at_) {
-        if (job_.scheduler != Scheduler::jobwarden) keep_orphans();
+        if (!is_own()) keep_orphans();
         enclosure_.kill();
     }
     if (changed_ || loaded_at_ - saved_at_ > save_every) save();
@@ -173,7 +173,7 @@ bool Watch::note_ooms() {
     if (job_.evidence.oom->scope == OomScope::job) {
         job_.set(Finding::memory_overuse, true);
     }
-    if (job_.evidence.oom->scope == OomScope::job && job_.scheduler == Scheduler::jobwarden) {
+    if (job_.evidence.oom->scope == OomScope::job && is_own()) {
         // The kernel carried out the rung, at the limit that we gave it.
         if (first) job_.record({Rung::kill, Reason::memory_limit, job_.run_time});
         ++services_.actions[{Rung::kill, Reason::memory_limit}];
@@ -183,7 +183,7 @@ bool Watch::note_ooms() {
 
 /// A reload that no longer kills for memory takes the kernel's limit away too.
 void Watch::follow_memory_action(const Policy& rules) {
-    const bool our_limit = job_.scheduler == Scheduler::jobwarden && job_.allocation.kernel_limits_memory;
+    const bool our_limit = is_own() && job_.allocation.kernel_limits_memory;
     if (!our_limit || rules.memory.action == Rung::kill) return;
     if (!enclosure_.cgroup().set_memory_limit(std::nullopt)) return;
     job_.allocation.kernel_limits_memory = false;
@@ -193,10 +193,14 @@ void Watch::follow_memory_action(const Policy& rules) {
 void Watch::restrain(const Decision& decision, const CpuSet& node) {
     const Allocation& allocation = job_.allocation;
     custody().held_back = decision.held_back;
-    if (job_.scheduler != Scheduler::jobwarden && (decision.throttle_cpu || decision.hold_memory))
-        keep_orphans();
+    if (!is_own() && (decision.throttle_cpu || decision.hold_memory)) keep_orphans();
     keep(cpu_throttle_, custody().cpu_throttle, decision.throttle_cpu,
          [&] { return enclosure_.plan_cpu_throttle(allocation.cpus, throttle_target(allocation, node)); });
+    // Under a quota alone it would take its share in bursts on every CPU, its neighbours' too.
+    const bool yields = cpu_throttle_ && !allocation.bound && !custody().cpu_throttle->file.empty();
+    const auto weight = yields && !cpu_weight_ ? enclosure_.cgroup().lowest_weight() : std::nullopt;
+    keep(cpu_weight_, custody().cpu_weight, yields && (cpu_weight_ || weight),
+         [&] { return weight.value_or(Restraint{}); });
     keep(memory_hold_, custody().memory_hold, decision.hold_memory,
          [&] { return enclosure_.plan_memory_hold(allocation.memory.value_or(job_.node_memory)); });
 }
@@ -204,7 +208,8 @@ void Watch::restrain(const Decision& decision, const CpuSet& node) {
 void Watch::keep(std::unique_ptr<Throttle>& throttle, std::optional<Restraint>& record, bool wanted,
                  const std::function<Restraint()>& plan) {
     if (!wanted) {
-        if (throttle) log(Level::info, fmt::format("job {}: its throttle is lifted", job_.id), job_.id);
+        if (throttle && &throttle != &cpu_weight_)
+            log(Level::info, fmt::format("job {}: its throttle is lifted", job_.id), job_.id);
         changed_ |= record.has_value();
         throttle.reset();
         record.reset();
@@ -315,6 +320,7 @@ void Watch::keep_orphans() {
 
 Job Watch::conclude(const JobLoad& rest, const Result<Outcome>& outcome) {
     cpu_throttle_.reset();
+    cpu_weight_.reset();
     memory_hold_.reset();
     count(rest);
 

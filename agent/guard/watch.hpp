@@ -72,6 +72,7 @@ public:
 
 private:
     [[nodiscard]] Policy policy() const { return policy_for(services_.settings, job_); }
+    [[nodiscard]] bool is_own() const { return job_.scheduler == Scheduler::jobwarden; }
     [[nodiscard]] Custody& custody() { return job_.custody.value(); }
     void count(const JobLoad& load);
     void note_findings(const Decision& decision, std::vector<Crowder> crowders);
@@ -104,6 +105,7 @@ private:
     std::vector<Pid> victims_;
 
     std::unique_ptr<Throttle> cpu_throttle_;
+    std::unique_ptr<Throttle> cpu_weight_;
     std::unique_ptr<Throttle> memory_hold_;
     std::optional<Instant> kill_at_;
     bool oversubscribing_ = false;

@@ -7,6 +7,7 @@
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
+#include <thread>
 
 #include "agent/cgroup/mounts.hpp"
 #include "agent/launch/fields.hpp"
@@ -37,14 +38,8 @@ Result<> obey(int connection, const std::string& helper) {
     return start_supervisor(helper, spool);
 }
 
-Result<> serve(const std::string& path) {
-    const std::string helper = JW_TRY(sibling_program("jobwarden-helper"));
-    const std::string cgroups = JW_TRY(read_file("/proc/self/cgroup"));
-    JW_TRY(leave_room());
-    const Fd listener = JW_TRY(listen_on(path));
+[[noreturn]] void serve(const Fd& listener, const std::string& helper, const std::string& cgroups) {
     const Fd signals = signal_descriptor({SIGCHLD, SIGPIPE});
-    sd_notify(0, "READY=1");
-
     for (;;) {
         std::array sources{pollfd{listener.get(), POLLIN, 0}, pollfd{signals.get(), POLLIN, 0}};
         ::poll(sources.data(), sources.size(), -1);
@@ -59,13 +54,27 @@ Result<> serve(const std::string& path) {
     }
 }
 
+/// systemd cannot restart this unit while jobs run in it, so a parent that does nothing else does that.
+Result<> keep_serving(const std::string& path) {
+    const std::string helper = JW_TRY(sibling_program("jobwarden-helper"));
+    const std::string cgroups = JW_TRY(read_file("/proc/self/cgroup"));
+    JW_TRY(leave_room());
+    const Fd listener = JW_TRY(listen_on(path));
+    sd_notify(0, "READY=1");
+    for (;; std::this_thread::sleep_for(1s)) {
+        const Pid server = ::fork();
+        if (server == 0) serve(listener, helper, cgroups);
+        if (server > 0) ::waitpid(server, nullptr, 0);
+    }
+}
+
 }  // namespace
 }  // namespace jw
 
 int main(int argc, char** argv) {
     const jw::Error error =
         argc == 2 && argv[1][0] == '/'
-            ? jw::serve(argv[1]).error()
+            ? jw::keep_serving(argv[1]).error()
             : jw::fail("jobwarden-launcher is started by jobwarden-jobs.service, not by hand");
     jw::best_effort(jw::write_all(STDERR_FILENO, "", error.message() + "\n"));
     return 1;

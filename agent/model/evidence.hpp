@@ -82,6 +82,8 @@ struct OomRecord {
     OomScope scope = OomScope::job;
     int kills = 0;
     std::vector<MemoryHolder> victims{};  // those that could be named
+    bool at_inner_limit = false;          // the limit was of a cgroup inside the job's, such as a step's
+    bool bound_to_numa = false;           // the rest of the node may have had memory
 };
 
 /// Who sent a signal.

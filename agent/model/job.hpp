@@ -115,6 +115,7 @@ struct Custody {
     Instant started{};
     std::vector<std::string> cgroups{};
     std::optional<Restraint> cpu_throttle{};
+    std::optional<Restraint> cpu_weight{};
     std::optional<Restraint> memory_hold{};
     bool held_back = false;
     std::string layout{};  // how another scheduler's job was found
@@ -159,8 +160,13 @@ struct Job {
     std::optional<JobRef> task{};  // which of an array's it is
     bool first_task = false;       // the one whose start was its array's
     Paths paths{};
+    Bytes launch_size{};  // of its script, arguments and environment, which are kept while it waits
 
     [[nodiscard]] JobRef ref() const { return task.value_or(JobRef{key}); }
+    [[nodiscard]] std::string array_id() const { return task ? JobRef{task->job}.str() : id; }
+
+    /// A task of an array has a plain number of its own beside its id, as in Slurm.
+    [[nodiscard]] std::string number() const { return alias.empty() ? id : alias; }
 
     [[nodiscard]] bool has_ended() const { return state != JobState::pending && state != JobState::running; }
     [[nodiscard]] bool has(Finding finding) const { return contains(findings, finding); }

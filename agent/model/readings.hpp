@@ -23,7 +23,7 @@ struct ThreadReading {
     Pid tid = 0;
     Uid uid = 0;
     int cpu = 0;
-    bool runnable = false;
+
     bool blocked = false;
     Instant started{};
     Duration ran{};
@@ -74,6 +74,8 @@ struct OomVictim {
     std::string cgroup{};             // the victim's, where known
     std::string full_cgroup{};        // the one that reached its limit, where known
     bool at_own_limit = false;        // that one is known to be the job's, though we do not hold it
+    bool at_inner_limit = false;      // or one inside that
+    bool bound_to_numa = false;       // only the NUMA nodes that its allocation was allowed had run out
 };
 
 /// What a closer look at one process shows.

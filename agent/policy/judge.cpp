@@ -57,6 +57,9 @@ Policy policy_for(const Settings& settings, const RecordedJob& job) {
     limit(policy.threads);
     limit(policy.memory);
     limit(policy.io);
+    // The limit is that scheduler's, and may have been raised. The kernel enforces whatever it is now.
+    if (job.scheduler != Scheduler::jobwarden && job.allocation.kernel_limits_memory)
+        policy.memory.action = std::min(policy.memory.action, Rung::warn);
     return policy;
 }
 
@@ -78,7 +81,7 @@ void judge_waste(const Policy& policy, Job& job) {
                                     appetite < policy.waste.cpu_share * job.request.cpus);
 
     const auto needed = job.usage.memory_needed();
-    const auto& limit = job.allocation.memory;
+    const auto limit = job.scheduler == Scheduler::slurm ? job.request.memory : job.allocation.memory;
     job.set(Finding::unused_memory, telling && needed && limit &&
                                         *needed < *limit * policy.waste.memory_share &&
                                         *limit - *needed >= policy.waste.memory_floor);

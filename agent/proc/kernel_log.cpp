@@ -35,7 +35,9 @@ std::optional<OomVictim> OomReportParser::feed(std::string_view record) {
     if (message.starts_with("oom-kill:constraint=")) {
         context_ = {.pid = parse_number<Pid>(between(from_last(message, ",pid="), "=", ",")).value_or(0),
                     .cgroup = std::string(between(message, ",task_memcg=", ",task=")),
-                    .full_cgroup = std::string(between(message, ",oom_memcg=", ",task_memcg="))};
+                    .full_cgroup = std::string(between(message, ",oom_memcg=", ",task_memcg=")),
+                    .bound_to_numa = message.starts_with("oom-kill:constraint=CONSTRAINT_MEMORY_POLICY") ||
+                                     message.starts_with("oom-kill:constraint=CONSTRAINT_CPUSET")};
         return {};
     }
     const bool in_cgroup = message.starts_with("Memory cgroup out of memory: Killed process ");

@@ -90,7 +90,8 @@ std::optional<MemoryUse> proportional_memory(const std::vector<Pid>& pids) {
     MemoryUse use;
     Bytes shared_huge;
     for (const AddressSpace& space : spaces) {
-        use.heap += space.field("Pss_Anon:");
+        // What was given back with MADV_FREE is the kernel's to drop.
+        use.heap += space.field("Pss_Anon:") - space.field("LazyFree:");
         use.shared += space.field("Pss_Shmem:");
         use.cache += space.field("Pss_File:");
         use.huge += space.field("Private_Hugetlb:");

@@ -63,6 +63,14 @@ Result<std::vector<ProcessStat>> list_processes() {
     return processes;
 }
 
+std::optional<std::pair<Duration, Duration>> read_schedstat(const std::string& directory) {
+    const std::string text = read_file(directory + "/schedstat").value_or("");
+    const auto times = split(text, " ");
+    if (times.size() < 2) return std::nullopt;
+    return std::pair{Duration(parse_number<long>(times[0]).value_or(0)),
+                     Duration(parse_number<long>(times[1]).value_or(0))};
+}
+
 std::vector<Pid> list_threads(Pid pid) {
     return numbered_entries(fmt::format("/proc/{}/task", pid)).value_or({});
 }

@@ -36,6 +36,9 @@ std::optional<ProcessStat> read_stat(Pid pid);
 /// Every process but the kernel's own threads.
 Result<std::vector<ProcessStat>> list_processes();
 
+/// How long a thread has run, and waited for a CPU. `directory` is its own in /proc.
+std::optional<std::pair<Duration, Duration>> read_schedstat(const std::string& directory);
+
 std::vector<Pid> list_threads(Pid pid);
 std::optional<Uid> real_uid(Pid pid);
 

@@ -16,6 +16,7 @@ public:
     struct User {
         PastUsage past{};
         int jobs = 0;        // waiting or running
+        Bytes stored{};      // the scripts and environments of those that wait
         double running = 0;  // the decayed usage of those that run; set before each update()
         double factor = 1;
     };

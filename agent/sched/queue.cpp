@@ -34,8 +34,16 @@ Queue::Queue(Topology topology, SchedulerSettings settings, Duration overrun)
       fair_share_(settings_.accounts, settings_.priority.half_life) {}
 
 Result<> Queue::check_room(const Job& job) {
-    if (std::ssize(waiting_) + std::ssize(running_) >= settings_.max_jobs)
+    // One user who has filled the queue, or the disk, does not shut the others out.
+    constexpr Bytes most_stored = gib(1);
+    const FairShare::User& user = fair_share_.user(job.request.account, job.owner.uid, job.owner.name);
+    if (std::ssize(waiting_) + std::ssize(running_) >= settings_.max_jobs &&
+        user.jobs > settings_.max_jobs / 1000)
         return fail("the queue is full, with {} jobs", settings_.max_jobs);
+    if (user.stored + job.launch_size > most_stored)
+        return fail("the scripts and environments of your waiting jobs would pass {}",
+                    format_size(most_stored))
+            .with_hint("submit them as an array");
     const long tasks = job.array ? job.array->size : 1;
     for (const Tally* tally : tallies_.of(job, settings_)) {
         const auto& most = tally->caps.submitted_jobs;
@@ -98,6 +106,7 @@ void Queue::add(const Job& job, const Lookup& lookup) {
                     .qos_factor = qos == nullptr ? 0 : qos->priority,
                     .need = inventory_.need(request, request.cpus).value_or({}),
                     .is_array = job.array.has_value(),
+                    .stored = job.launch_size,
                     .tasks = job.array ? Indices::parse(job.array->waiting).value_or({}) : Indices(),
                     .request = request};
     if (waiting.count() == 0) return;
@@ -111,6 +120,7 @@ void Queue::add(const Job& job, const Lookup& lookup) {
     waiting.in = membership_of(job);
     count_in(waiting.in, job.ref().job, waiting.count());
     waiting_tasks_ += waiting.count();
+    waiting.in.user->stored += waiting.stored;
     waiting_.emplace(job.ref(), std::move(waiting));
 }
 
@@ -129,6 +139,7 @@ void Queue::stop_waiting(JobRef job) {
     if (auto waiting = waiting_.extract(job)) {
         count_out(waiting.mapped().in, job.job, waiting.mapped().count());
         waiting_tasks_ -= waiting.mapped().count();
+        waiting.mapped().in.user->stored = waiting.mapped().in.user->stored - waiting.mapped().stored;
         for (Condition& condition : waiting.mapped().conditions) {
             if (std::exchange(condition.progress, nullptr).use_count() == 1) watched_.erase(condition.job);
         }

@@ -115,6 +115,7 @@ private:
         Priority priority{};
         std::optional<WallTime> reserved_for{};
 
+        Bytes stored{};
         Indices tasks{};
         Request request{};
 

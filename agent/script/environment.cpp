@@ -12,15 +12,6 @@ bool sets(const std::string& entry, std::string_view name) {
     return entry.starts_with(name) && entry.size() > name.size() && entry[name.size()] == '=';
 }
 
-/// A task of an array has a plain number of its own beside its id, as in Slurm.
-std::string number_of(const Job& job) {
-    return job.alias.empty() ? job.id : job.alias;
-}
-
-std::string array_of(const Job& job) {
-    return job.task ? JobRef{job.task->job}.str() : job.id;
-}
-
 /// The CPUs that the user counts: with one thread a core, fewer than the job holds.
 int slots_of(const Job& job) {
     const Request& request = job.request;
@@ -38,7 +29,7 @@ void add_slurm(Environment& to, const Job& job, const Launch& launch) {
     const auto set_all = [&](std::initializer_list<const char*> names, const auto& value) {
         for (const char* name : names) to.set(fmt::format("SLURM_{}", name), value);
     };
-    set_all({"JOB_ID", "JOBID"}, number_of(job));
+    set_all({"JOB_ID", "JOBID"}, job.number());
     set_all({"JOB_NAME"}, request.name);
     set_all({"JOB_USER"}, job.owner.name);
     set_all({"JOB_UID"}, long{job.owner.uid});
@@ -57,7 +48,8 @@ void add_slurm(Environment& to, const Job& job, const Launch& launch) {
     // Slurm sets this only on request, and `OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK` then means every CPU of the
     // node.
     set_all({"CPUS_PER_TASK"}, long{threads_of_a_task(job)});
-    if (request.memory) set_all({"MEM_PER_NODE"}, static_cast<long>(request.memory->count >> 20U));
+    if (request.memory && !request.memory_per_cpu)
+        set_all({"MEM_PER_NODE"}, static_cast<long>(request.memory->count >> 20U));
     if (request.memory_per_cpu)
         set_all({"MEM_PER_CPU"}, static_cast<long>(request.memory_per_cpu->count >> 20U));
     if (!request.qos.empty()) set_all({"JOB_QOS"}, request.qos);
@@ -68,7 +60,7 @@ void add_slurm(Environment& to, const Job& job, const Launch& launch) {
         set_all({"JOB_END_TIME"}, long{(*job.started + *request.time_limit).time_since_epoch() / 1s});
     const Indices tasks = Indices::parse(request.array).value_or({});
     if (!job.task || tasks.empty()) return;
-    set_all({"ARRAY_JOB_ID"}, array_of(job));
+    set_all({"ARRAY_JOB_ID"}, job.array_id());
     set_all({"ARRAY_TASK_ID"}, long{job.task->task});
     set_all({"ARRAY_TASK_COUNT"}, tasks.size());
     set_all({"ARRAY_TASK_MIN"}, long{tasks.front()});
@@ -79,7 +71,7 @@ void add_slurm(Environment& to, const Job& job, const Launch& launch) {
 void add_lsf(Environment& to, const Job& job, const Launch& launch, const std::string& hosts) {
     const int slots = std::max(job.request.tasks, 1);
     const Indices tasks = Indices::parse(job.request.array).value_or({});
-    to.set("LSB_JOBID", array_of(job));
+    to.set("LSB_JOBID", job.array_id());
     to.set("LSB_JOBINDEX", job.task ? job.task->task : 0);
     if (!tasks.empty()) to.set("LSB_JOBINDEX_END", tasks.back());
     if (!tasks.empty()) to.set("LSB_JOBINDEX_STEP", tasks.step());
@@ -225,9 +217,10 @@ std::vector<std::string> job_environment(const Job& job, const Launch& launch, c
     to.set("JOBWARDEN_SOCKET", settings.agent.socket);
     to.set("PWD", launch.directory);
     for (const char* name : {"TMPDIR", "SLURM_TMPDIR"}) to.set(name, around.scratch);
+    // First, since a real scancel or srun would take our SLURM_JOB_ID for that of a job of its own.
     if (const auto path = to.get("PATH");
-        path && !around.fronts.empty() && !contains(split(*path, ":"), around.fronts))
-        to.set("PATH", around.has_real_slurm ? *path + ":" + around.fronts : around.fronts + ":" + *path);
+        path && !around.fronts.empty() && !path->starts_with(around.fronts + ":"))
+        to.set("PATH", around.fronts + ":" + *path);
 
     const std::string hosts = fmt::format("{}/{}", around.scratch, host_file_name);
     add_slurm(to, job, launch);
@@ -249,46 +242,6 @@ std::string host_file(const Job& job) {
     for (int slot = 0; slot < std::clamp(job.request.tasks, 1, CpuSet::limit); ++slot)
         lines += job.node + "\n";
     return lines;
-}
-
-Result<std::string> expand_file_pattern(std::string_view pattern, const Job& job, int task) {
-    if (pattern.find('\\') != std::string_view::npos) return replace_all(pattern, "\\", "");  // as in Slurm
-    std::string path;
-    for (std::size_t i = 0; i < pattern.size(); ++i) {
-        if (pattern[i] != '%') {
-            path += pattern[i];
-            continue;
-        }
-        const std::size_t start = i;
-        i = std::min(pattern.find_first_not_of("0123456789", i + 1), pattern.size());
-        const auto width = std::min(
-            parse_number<std::size_t>(pattern.substr(start + 1, i - start - 1)).value_or(0), std::size_t{10});
-        const auto pad = [&](const std::string& number) {
-            path += std::string(width - std::min(width, number.size()), '0') + number;
-        };
-        switch (i < pattern.size() ? pattern[i] : '\0') {
-        case 'j':
-        case 'J': pad(number_of(job)); break;
-        case 'A': pad(array_of(job)); break;
-        case 'a':
-            pad(job.task                              ? std::to_string(job.task->task)
-                : job.request.dialect == Dialect::lsf ? "0"
-                                                      : "4294967294");
-            break;
-        case 'n': pad("0"); break;
-        case 't': pad(std::to_string(task)); break;
-        case 's': path += "batch"; break;
-        case 'x': path += job.request.name; break;
-        case 'u': path += job.owner.name; break;
-        case 'N': path += job.node; break;
-        case '%': path += '%'; break;
-        default:
-            return fail("the file name {} has the unknown pattern {}", quote(pattern),
-                        quote(pattern.substr(start, i - start + 1)))
-                .with_hint("use %j, %A, %a, %x, %u, %N or %%");
-        }
-    }
-    return path;
 }
 
 }  // namespace jw

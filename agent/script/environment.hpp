@@ -41,7 +41,7 @@ private:
 struct Surroundings {
     std::string scratch{};
     std::string fronts{};  // the directory of sbatch and its kin, if it is installed
-    bool has_real_slurm = false;
+
     std::vector<Device> devices{};  // all of the node's
     bool hides_devices = false;     // a device cgroup keeps the others from the job
     bool has_cpuset = false;
@@ -53,9 +53,5 @@ std::vector<std::string> job_environment(const Job& job, const Launch& launch, c
 /// The node's name once for each slot, for LSF and PBS; otherwise nothing.
 std::string host_file(const Job& job);
 constexpr std::string_view host_file_name = ".hosts";
-
-/// Expands Slurm's patterns: %j, %J, %A, %a, %x, %u, %N, %n, %s, %t and %%. A number after the % pads with
-/// zeros.
-Result<std::string> expand_file_pattern(std::string_view pattern, const Job& job, int task = 0);
 
 }  // namespace jw

@@ -6,6 +6,7 @@
 #include "agent/base/text.hpp"
 #include "agent/script/directives.hpp"
 #include "agent/script/environment.hpp"
+#include "agent/script/file_names.hpp"
 #include "agent/script/forms.hpp"
 
 namespace jw {

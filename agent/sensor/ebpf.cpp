@@ -9,6 +9,7 @@
 #include "agent/base/text.hpp"
 #include "agent/os/files.hpp"
 #include "agent/os/system.hpp"
+#include "agent/proc/process.hpp"
 #include "agent/sensor/sensor.hpp"
 #include "bpf/records.h"
 
@@ -65,7 +66,6 @@ ThreadReading reading_of(const jw_thread& thread) {
             .tid = thread.tid,
             .uid = thread.uid,
             .cpu = thread.cpu,
-            .runnable = thread.runnable != 0,
             .blocked = thread.blocked != 0,
             .started = Instant(nanoseconds(thread.started_ns)),
             .ran = nanoseconds(thread.ran_ns),
@@ -179,11 +179,8 @@ public:
 
 private:
     static Result<std::pair<Duration, Duration>> own_times() {
-        const std::string schedstat = JW_TRY(read_file("/proc/thread-self/schedstat"));
-        const auto fields = split(schedstat, " ");
-        if (fields.size() < 2) return fail("cannot parse /proc/thread-self/schedstat");
-        return std::pair{Duration(parse_number<long>(fields[0]).value_or(0)),
-                         Duration(parse_number<long>(fields[1]).value_or(0))};
+        const auto times = read_schedstat("/proc/thread-self");
+        return times ? Result(*times) : fail("cannot read /proc/thread-self/schedstat");
     }
 
     Skeleton skeleton_;

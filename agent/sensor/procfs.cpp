@@ -20,19 +20,17 @@ void add_threads(const ProcessStat& process, JobKey job, std::vector<ThreadReadi
     if (!uid) return;
     for (const Pid tid : list_threads(pid)) {
         const auto stat = parse_stat(read_about(pid, fmt::format("task/{}/stat", tid)));
-        const std::string schedstat = read_about(pid, fmt::format("task/{}/schedstat", tid));
-        const auto times = split(schedstat, " ");
-        if (!stat || stat->exiting || times.size() < 2) continue;
+        const auto times = read_schedstat(fmt::format("/proc/{}/task/{}", pid, tid));
+        if (!stat || stat->exiting || !times) continue;
         threads.push_back({.job = job,
                            .pid = pid,
                            .tid = tid,
                            .uid = static_cast<Uid>(*uid),
                            .cpu = stat->cpu,
-                           .runnable = stat->state == 'R',
                            .blocked = stat->state == 'D',
                            .started = stat->started(),
-                           .ran = Duration(parse_number<long>(times[0]).value_or(0)),
-                           .waited = Duration(parse_number<long>(times[1]).value_or(0)),
+                           .ran = times->first,
+                           .waited = times->second,
                            .resident_heap = kib(keyed_number(status, "RssAnon:").value_or(0)),
                            .resident_shared = kib(keyed_number(status, "RssShmem:").value_or(0)),
                            .process_name = to_comm(process.name)});

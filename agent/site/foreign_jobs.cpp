@@ -65,6 +65,7 @@ void ForeignJobs::tick() {
         const auto key = sighting ? admit(*sighting) : std::nullopt;
         if (!key) continue;
         victim.at_own_limit = (victim.full_cgroup + "/").starts_with(sighting->place.path + "/");
+        victim.at_inner_limit = victim.at_own_limit && victim.full_cgroup != sighting->place.path;
         guard_.find(*key)->add(victim, false);
     }
     std::vector<JobKey> keys;
@@ -110,10 +111,8 @@ std::optional<JobKey> ForeignJobs::open(const Sighting& sighting, Instant starte
                                .layout = place.layout->name,
                                .raw_id = place.id}};
     job.started = job.submitted;
-    if (!services_.store.add(job, nullptr)) {
-        ++services_.store_errors;
-        return std::nullopt;
-    }
+    // It has its key even so, and is watched from memory until the store takes it.
+    best_effort(services_.note_write(services_.store.add(job, nullptr)));
     log(Level::info, fmt::format("found {} job {}", place.layout->name, job.id), job.id);
     const JobKey key = job.key;
     watch(std::move(job), {.layout = *place.layout, .raw_id = place.id, .last_alive = now()});
@@ -123,7 +122,10 @@ std::optional<JobKey> ForeignJobs::open(const Sighting& sighting, Instant starte
 void ForeignJobs::watch(Job job, Entry entry) {
     const JobKey key = job.key;
     Enclosure enclosure(Cgroup::open(job.custody->cgroups), {});
-    enclosure.spare([daemons = entry.layout.daemons](const ProcessStat& process) {
+    std::vector<std::string> daemons;
+    for (const Layout& layout : services_.settings.layouts)
+        daemons.insert(daemons.end(), layout.daemons.begin(), layout.daemons.end());
+    enclosure.spare([daemons](const ProcessStat& process) {
         return contains(daemons, process.name) && real_uid(process.id.pid) == 0U;
     });
     const Delivery output = [this, key](const std::string& text, const Children::Done& done) {
@@ -181,6 +183,16 @@ void ForeignJobs::advance(JobKey key) {
             entry.path = place.path;
         allocate(key);
     }
+
+    // An admin can change a running job's limits, so they are read again for one that presses against them.
+    const Job& job = watch.job();
+    const bool presses =
+        job.latest && (job.latest->cpu.value_or(CpuSample{}).busy > job.allocation.cpus + 1 ||
+                       (job.allocation.memory && job.latest->memory > *job.allocation.memory * 0.8));
+    if (const Allocation found = presses ? allocation_of(entry, watch.enclosure().cgroup()) : Allocation{};
+        (found.bound && found.cpuset != job.allocation.cpuset) ||
+        (found.kernel_limits_memory && found.memory != job.allocation.memory))
+        allocate(key);
 
     // Without a cgroup, processes that outlive the scheduler's own have outlived the job, and are strays.
     const bool supervised = std::ranges::any_of(watch.enclosure().roots(), is_alive);
@@ -290,7 +302,10 @@ void ForeignJobs::allocate(JobKey key) {
         }
         if (job.scheduler == Scheduler::slurm) job.node = slurm_.node_name();
         job.request.cpus = job.allocation.cpus;
-        job.request.memory = job.allocation.memory;
+        // Where Slurm hands out no memory, its cgroups have the whole node's for a limit, which nobody asked
+        // for.
+        const bool asked = job.scheduler != Scheduler::slurm || !entry.facts || entry.facts->memory;
+        job.request.memory = asked ? job.allocation.memory : std::nullopt;
         if (!directories.empty()) job.custody->cgroups = directories;
         if (!entry.facts) return;
         if (is_plain_name(entry.facts->id)) job.id = entry.facts->id;

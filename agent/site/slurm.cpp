@@ -19,7 +19,12 @@ void ask_scheduler(Services& services, std::vector<std::string> command, const C
         return;
     }
     const std::string program = command.front();
-    services.children->run(program, {std::move(command), current_environment()}, "", command_deadline,
+    // These are filters and options, by which an answer could leave out a user's jobs.
+    std::vector<std::string> environment = current_environment();
+    std::erase_if(environment, [](const std::string& entry) {
+        return entry.starts_with("SQUEUE_") || entry.starts_with("SCANCEL_");
+    });
+    services.children->run(program, {std::move(command), std::move(environment)}, "", command_deadline,
                            [program, done](const Result<std::string>& answer) {
                                done(answer ? answer : fail("{}: {}", program, answer.error().message()));
                            });
@@ -80,7 +85,7 @@ void SlurmLink::keep_drained(bool wanted, const std::string& why) {
             return;
         }
         std::vector<std::string> update{"scontrol", "update", "NodeName=" + node_name(),
-                                        wanted ? "State=DRAIN" : "State=RESUME"};
+                                        wanted ? "State=DRAIN" : "State=UNDRAIN"};
         if (wanted) update.push_back(fmt::format("Reason={}{}", our_reason, why));
         log(Level::warning, wanted ? "draining the node in Slurm: " + why : "resuming the node in Slurm");
         ask_scheduler(services_, std::move(update), settle);

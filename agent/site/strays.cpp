@@ -17,17 +17,11 @@ constexpr double least_use = 0.02;  // of one process, for it to be part of a gr
 constexpr std::size_t most_named = 8;
 constexpr Duration answer_fresh_for = 30s;
 
-/// A service may run as an ordinary user. What these services start are logins and jobs, though.
 bool is_in_a_service(Pid pid) {
-    constexpr std::array gateways{"ssh", "slurm", "pbs", "lsf", "sge", "condor", "cron", "atd", "jobwarden"};
-    constexpr std::string_view slice = ":/system.slice/";
     const std::string membership = read_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
-    const auto at = membership.find(slice);
-    if (at == std::string::npos) return false;
-    const std::string_view unit =
-        std::string_view(membership).substr(at + slice.size(), membership.find('\n', at) - at - slice.size());
-    return std::ranges::none_of(
-        gateways, [&](std::string_view name) { return unit.find(name) != std::string_view::npos; });
+    return std::ranges::any_of(split(membership, "\n"), [](std::string_view line) {
+        return is_a_service(line.substr(std::min(line.find('/'), line.size())));
+    });
 }
 
 }  // namespace

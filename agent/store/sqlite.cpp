@@ -35,7 +35,7 @@ Result<Database> Database::open(const std::string& path, Access access,
         access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
     const int status = sqlite3_open_v2(path.c_str(), &raw, flags, nullptr);
     Database database;
-    database.handle_.reset(raw, sqlite3_close);
+    database.handle_.reset(raw, sqlite3_close_v2);
     database.path_ = path;
     if (status != SQLITE_OK) return Error{"cannot open " + printable(path), sqlite3_system_errno(raw)};
     JW_TRY(database.migrate(access, migrations));
@@ -67,9 +67,21 @@ Error Database::last_error() const {
 }
 
 Result<> Database::run(const char* sql, std::initializer_list<Value> values, const RowReader& read) const {
-    sqlite3_stmt* raw = nullptr;
-    if (sqlite3_prepare_v2(handle_.get(), sql, -1, &raw, nullptr) != SQLITE_OK) return last_error();
-    const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> statement(raw, sqlite3_finalize);
+    // A statement leaves the cache while it runs, so a row's reader may run the same one.
+    auto cached = statements_.extract(sql);
+    sqlite3_stmt* raw = cached ? cached.mapped().get() : nullptr;
+    if (!cached && sqlite3_prepare_v2(handle_.get(), sql, -1, &raw, nullptr) != SQLITE_OK)
+        return last_error();
+    const auto statement = cached ? cached.mapped() : std::shared_ptr<sqlite3_stmt>(raw, sqlite3_finalize);
+    Result<> outcome = step_through(raw, values, read);
+    sqlite3_reset(raw);
+    sqlite3_clear_bindings(raw);
+    statements_.emplace(sql, statement);
+    return outcome;
+}
+
+Result<> Database::step_through(sqlite3_stmt* raw, std::initializer_list<Value> values,
+                                const RowReader& read) const {
     int index = 0;
     for (const Value& value : values) bind(raw, ++index, value);
     for (;;) {
@@ -96,10 +108,6 @@ Result<> Database::transaction(const std::function<Result<>()>& work) const {
     if (outcome) outcome = run("COMMIT");
     if (!outcome) best_effort(run("ROLLBACK"));
     return outcome;
-}
-
-std::int64_t Database::last_row() const {
-    return sqlite3_last_insert_rowid(handle_.get());
 }
 
 }  // namespace jw

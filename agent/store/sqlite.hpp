@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -50,15 +51,17 @@ public:
     /// All of `work` takes effect, or none. Inside another transaction, it is a part of that.
     Result<> transaction(const std::function<Result<>()>& work) const;
 
-    [[nodiscard]] std::int64_t last_row() const;
     [[nodiscard]] const std::string& path() const { return path_; }
 
 private:
     Database() = default;
     Result<> migrate(Access access, std::span<const char* const> migrations) const;
+    Result<> step_through(sqlite3_stmt* raw, std::initializer_list<Value> values,
+                          const RowReader& read) const;
     [[nodiscard]] Error last_error() const;
 
     std::shared_ptr<sqlite3> handle_;
+    mutable std::map<std::string, std::shared_ptr<sqlite3_stmt>> statements_;  // by their text
     std::string path_;
 };
 

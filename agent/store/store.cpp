@@ -20,6 +20,11 @@ constexpr std::array migrations{R"(
     CREATE TABLE usage (account TEXT, uid INTEGER, user TEXT, cpu_seconds TEXT, at INTEGER, PRIMARY KEY (account, uid)) WITHOUT ROWID;
     CREATE TABLE notes (name TEXT PRIMARY KEY, text TEXT) WITHOUT ROWID)"};
 
+Database::Value end_of(const Job& job) {
+    if (!job.ended) return nullptr;
+    return job.ended->time_since_epoch().count();
+}
+
 std::string qualified_name(Uid user, const std::string& name) {
     return fmt::format("{}/{}", user, name);
 }
@@ -33,30 +38,45 @@ std::int64_t number(JobKey key) {
 Result<Store> Store::open(const std::string& path) {
     Database database = JW_TRY(Database::open(path, Database::Access::write, migrations));
     JW_TRY(database.run("PRAGMA synchronous = FULL"));
-    return Store(std::move(database));
+    Store store(std::move(database));
+    store.last_key_ = JW_TRY(store.database_.integer("SELECT seq FROM sqlite_sequence WHERE name = 'jobs'"));
+    // What the daemon cannot start without. Checking the whole history would take minutes.
+    JW_TRY(store.each_unended([](const Job&) {}));
+    JW_TRY(store.usage());
+    return store;
+}
+
+Result<Store> Store::stand_in(const Error& damage) {
+    Store store = JW_TRY(open(":memory:"));
+    store.damage_ = damage;
+    return store;
+}
+
+Result<> Store::together(const std::function<Result<>()>& changes) {
+    return damage_ ? *damage_ : database_.transaction(changes);
 }
 
 Result<> Store::add(Job& job, const Launch* launch) {
-    return database_.transaction([&]() -> Result<> {
-        JW_TRY(database_.run("INSERT INTO jobs (id, record) VALUES ('', '')"));
-        const std::int64_t key = database_.last_row();
-        job.key = static_cast<JobKey>(key);
-        if (job.id.empty()) job.id = std::to_string(key);
+    const std::int64_t key = job.key == JobKey::none ? last_key_ + 1 : number(job.key);
+    last_key_ = std::max(last_key_, key);
+    job.key = static_cast<JobKey>(key);
+    if (job.id.empty()) job.id = std::to_string(key);
+    return together([&]() -> Result<> {
         const std::string name = launch == nullptr ? "" : qualified_name(job.owner.uid, job.request.name);
-        JW_TRY(database_.run("UPDATE jobs SET id = ?, name = nullif(?, ''), record = ? WHERE key = ?",
-                             {job.id, name, encode(job), key}));
+        JW_TRY(database_.run(
+            "INSERT INTO jobs (key, id, name, ended, record) VALUES (?, ?, nullif(?, ''), ?, ?)",
+            {key, job.id, name, end_of(job), encode(job)}));
         if (launch == nullptr) return {};
         return database_.run("INSERT INTO launches VALUES (?, ?)", {key, encode(*launch)});
     });
 }
 
 Result<> Store::save(const Job& job) {
-    Database::Value ended = nullptr;
-    if (job.ended) ended = job.ended->time_since_epoch().count();
-    return database_.transaction([&]() -> Result<> {
+    return together([&]() -> Result<> {
         JW_TRY(database_.run(
-            "UPDATE jobs SET id = ?, alias = nullif(?, ''), ended = ?, record = ? WHERE key = ?",
-            {job.id, job.alias, ended, encode(job), number(job.key)}));
+            "INSERT INTO jobs (id, alias, ended, record, key) VALUES (?1, nullif(?2, ''), ?3, ?4, ?5) ON "
+            "CONFLICT (key) DO UPDATE SET id = ?1, alias = nullif(?2, ''), ended = ?3, record = ?4",
+            {job.id, job.alias, end_of(job), encode(job), number(job.key)}));
         if (!job.ended) return {};
         return database_.run("DELETE FROM launches WHERE key = ?", {number(job.key)});
     });
@@ -145,7 +165,7 @@ Result<std::vector<PastUsage>> Store::usage() const {
 }
 
 Result<> Store::set_note(std::string_view name, std::string_view text) {
-    return database_.run("REPLACE INTO notes VALUES (?, ?)", {name, text});
+    return together([&] { return database_.run("REPLACE INTO notes VALUES (?, ?)", {name, text}); });
 }
 
 Result<std::string> Store::note(std::string_view name) const {
@@ -179,9 +199,11 @@ Result<Bytes> Store::size() const {
     return Bytes{static_cast<std::uint64_t>(bytes)};
 }
 
-Result<> Store::forget_before(WallTime time) {
-    return database_.run("DELETE FROM jobs WHERE key IN (SELECT key FROM jobs WHERE ended < ? LIMIT 2000)",
-                         {time.time_since_epoch().count()});
+Result<bool> Store::forget_before(WallTime time) {
+    constexpr std::int64_t most = 2000;
+    JW_TRY(database_.run("DELETE FROM jobs WHERE key IN (SELECT key FROM jobs WHERE ended < ? LIMIT ?)",
+                         {time.time_since_epoch().count(), most}));
+    return JW_TRY(database_.integer("SELECT changes()")) == most;
 }
 
 }  // namespace jw

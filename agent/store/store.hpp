@@ -22,7 +22,13 @@ class Store {
 public:
     static Result<Store> open(const std::string& path);
 
-    /// Gives a new job its key, and the same number as its id unless it has one.
+    /// For a daemon whose file is damaged: a store that is empty, and refuses every write with `damage`.
+    static Result<Store> stand_in(const Error& damage);
+    [[nodiscard]] const std::optional<Error>& damage() const { return damage_; }
+
+    /// Gives a new job its key, and the same number as its id, unless it has them. It keeps them if the write
+    /// fails, and
+    /// a later save() makes up for that.
     /// Another scheduler's job has no `launch`.
     Result<> add(Job& job, const Launch* launch);
 
@@ -44,7 +50,7 @@ public:
     Result<> each_unended(const std::function<void(const Job&)>& visit) const;
 
     /// All of `changes` reach the disk, or none.
-    Result<> together(const std::function<Result<>()>& changes) { return database_.transaction(changes); }
+    Result<> together(const std::function<Result<>()>& changes);
 
     Result<> save(const PastUsage& usage);
     [[nodiscard]] Result<std::vector<PastUsage>> usage() const;
@@ -59,14 +65,16 @@ public:
 
     [[nodiscard]] Result<Bytes> size() const;
 
-    /// Removes a bounded number of the jobs that ended before `time`.
-    Result<> forget_before(WallTime time);
+    /// Removes a bounded number of the jobs that ended before `time`, and tells whether there may be more.
+    Result<bool> forget_before(WallTime time);
 
 private:
     explicit Store(Database database) : database_(std::move(database)) {}
     Result<std::vector<Job>> select(const char* sql, std::initializer_list<Database::Value> values) const;
 
     Database database_;
+    std::int64_t last_key_ = 0;
+    std::optional<Error> damage_;
 };
 
 }  // namespace jw

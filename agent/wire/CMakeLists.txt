@@ -1,1 +1,1 @@
-jobwarden_layer(wire SOURCES codec.cpp queue_views.cpp views.cpp USES explain sched script topology LINKS nlohmann_json::nlohmann_json)
+jobwarden_layer(wire SOURCES codec.cpp queue_views.cpp verdict.cpp views.cpp USES explain sched script topology LINKS nlohmann_json::nlohmann_json)

@@ -34,7 +34,7 @@ JW_RECORD(CpuEvidence, since, lasted, use, demand, busy, busy_cpus)
 JW_RECORD(Crowder, who, use)
 JW_RECORD(MemoryHolder, name, pid, size)
 JW_RECORD(MemoryEvidence, use, processes, files)
-JW_RECORD(OomRecord, scope, kills, victims)
+JW_RECORD(OomRecord, scope, kills, victims, at_inner_limit, bound_to_numa)
 JW_RECORD(Sender, pid, uid, name, user, in_job)
 JW_RECORD(Death, pid, name, signal, at, sender, from_kernel)
 JW_RECORD(Evidence, oversubscription, culprits, starvation, crowders, bad_binding, memory, oom, io_per_second,
@@ -65,10 +65,11 @@ JW_RECORD(Allocation, cpus, cpuset, bound, memory, kernel_limits_memory, devices
 JW_RECORD(Stop, reason, at, by, for_dependency)
 JW_RECORD(Exit, pid, code, signal, had_children, after_stop, leftovers, failure)
 JW_RECORD(Restraint, file, value, previous, affinity, previous_affinity, pause)
-JW_RECORD(Custody, boot_id, started, cgroups, cpu_throttle, memory_hold, held_back, layout, raw_id)
+JW_RECORD(Custody, boot_id, started, cgroups, cpu_throttle, cpu_weight, memory_hold, held_back, layout,
+          raw_id)
 JW_RECORD(Job, key, id, alias, scheduler_state, scheduler, node, node_cpus, node_memory, owner, request,
           state, reason, submitted, started, ended, run_time, allocation, sensor, latest, usage, findings,
-          steps, evidence, stop, exit, custody, queued, array, task, first_task, paths)
+          steps, evidence, stop, exit, custody, queued, array, task, first_task, paths, launch_size)
 JW_RECORD(RecordedJob, key, id, name, owner, partition, allocation, scheduler)
 JW_RECORD(JobSummary, id, state, scheduler, user, partition, cpus, cpuset, run_time, name, reason, use,
           demand, busy, blocked, memory, memory_limit, findings, throttled, oversubscribing, node, number,
@@ -196,7 +197,49 @@ void unpack(const Json& json, T& value, bool raw) {
     }
 }
 
+template <typename T>
+bool in_range(const T& value) {
+    if constexpr (std::is_same_v<T, int> || std::is_same_v<T, double>) {
+        return value >= -1e7 && value <= 1e7;
+    } else if constexpr (std::is_same_v<T, Duration>) {
+        return value >= 0s && value <= 3650 * 24h;
+    } else if constexpr (std::is_same_v<T, Bytes>) {
+        return value < Bytes{1ULL << 58U};
+    } else if constexpr (is_a<T, std::chrono::time_point>) {
+        return value.time_since_epoch() >= 0s && value.time_since_epoch() < 200 * 365 * 24h;
+    } else if constexpr (is_a<T, std::optional>) {
+        return !value || in_range(*value);
+    } else if constexpr (is_a<T, std::vector>) {
+        return std::ranges::all_of(value, [](const auto& item) { return in_range(item); });
+    } else if constexpr (std::is_aggregate_v<T>) {
+        bool all = true;
+        fields(const_cast<T&>(value),
+               [&](const char* /*name*/, const auto& field) { all = all && in_range(field); });
+        return all;
+    } else {
+        return true;
+    }
+}
+
 }  // namespace
+
+bool is_plausible(const Job& job) {
+    // Sums of CPU time may be of any size, and are only ever divided.
+    Job rest = job;
+    rest.usage.cpu_time = rest.usage.demand_time = {};
+    rest.request.nice = 0;
+    std::array<double, 3> sums{};
+    for (Span& span : rest.usage.timeline.spans) {
+        const auto size = [](Duration& time) { return std::abs(to_seconds(std::exchange(time, {}))); };
+        sums[0] += size(span.length) + size(span.measured) + size(span.demand_measured);
+        sums[1] += size(span.ran);
+        sums[2] += std::max(size(span.wanted), size(span.wanted_busily));
+    }
+    const bool forwards =
+        std::ranges::all_of(job.usage.timeline.spans, [](const Span& span) { return span.length >= 0s; });
+    return forwards && job.usage.timeline.spans.size() <= 1000 && sums[0] < 3e8 &&
+           std::max(sums[1], sums[2]) < 9e9 && in_range(rest);
+}
 
 template <typename T>
 std::string encode(const T& value) {

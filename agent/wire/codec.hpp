@@ -16,4 +16,9 @@ std::string encode(const T& value);
 template <typename T>
 Result<T> decode(std::string_view text);
 
+struct Job;
+
+/// Whether each time, size and count in it is far from where arithmetic on it would overflow.
+bool is_plausible(const Job& job);
+
 }  // namespace jw

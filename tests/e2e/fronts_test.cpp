@@ -45,14 +45,14 @@ TEST_F(Fronts, PrintWhatRealSlurmPrints) {
         expect_same(line);
     await("Slurm's first job",
           [&] { return real("squeue -ho %t%r -j 1,3 -S i").out == "RNone\nPDDependency\n"; });
-    for (const char* line :
-         {"squeue", "squeue -l", "squeue -h -u root -t PD -o '%i|%10j|%.5C|%l|%r|%N'",
-          "squeue -r -p main -ho '%i %K %F'", "squeue -o %Q -j 2", "sinfo", "sinfo -l", "sinfo --summarize",
-          "sinfo -N", "sinfo -ho '%P %C %c'", "scontrol show lic", "scontrol show hostnames 'n[08-10],x'",
-          "scontrol show job 1 | tr ' ' '\\n' | grep -E "
-          "'^(JobId|JobName|UserId|JobState|TimeLimit|Partition|NodeList|NumCPUs|WorkDir|StdOut|ExitCode)='",
-          "sprio -w"})
+    for (const char* line : {"squeue", "squeue -l", "squeue -h -u root -t PD -o '%i|%10j|%.5C|%l|%r|%N'",
+                             "squeue -r -p main -ho '%i %K %F'", "squeue -o %Q -j 2", "sinfo", "sinfo -l",
+                             "sinfo --summarize", "sinfo -N", "sinfo -ho '%P %C %c'", "scontrol show lic",
+                             "scontrol show hostnames 'n[08-10],x'", "sprio -w"})
         expect_same(line);
+    expect_same(
+        "scontrol show job 1 | tr ' ' '\\n' | grep -E "
+        "'^(JobId|JobName|UserId|JobState|TimeLimit|Partition|NodeList|NumCPUs|WorkDir|StdOut|ExitCode)='");
     expect_same("scancel -u root");
     await("Slurm's jobs to end", [&] { return real("squeue -h").out.empty(); });
     slurm.end(SIGTERM);

@@ -106,6 +106,31 @@ TEST_P(Guest, ACpuGoingOfflineAndAJumpOfTheClockMakeNoFinding) {
 using GuestOnce = Guest;
 JW_IN_MODES(GuestOnce, ebpf);
 
+TEST_P(GuestOnce, TheDaemonAnswersAndActsOnANodeWhoseCpusAndMemoryAreExhausted) {
+    start();
+    const Background spinners({"workload", "spin", "32"});
+    const Background hogs(
+        {"sh", "-c",
+         "echo 1000 >/proc/self/oom_score_adj; while :; do workload heap 1000; echo killed; done"},
+        {}, path("hogs"));
+    const std::string job = submit("sleep 600");
+    const auto kills = [&] { return std::ranges::count(slurp(path("hogs")), '\n'); };
+    await("the memory to run out", [&] {
+        EXPECT_EQ(row(job)["state"], "running");
+        return kills() > 0;
+    });
+    cancel(job);
+    EXPECT_EQ(verdict(job)["state"], "cancelled");
+}
+
+TEST_P(GuestOnce, MemoryThatRunsOutOnTheOneNumaNodeOfABoundJobIsNotTheNodes) {
+    start();
+    const std::string job = submit("workload heap 600", {"--mem", "800M", "--mem-bind=local"});
+    ending(job);
+    EXPECT_THAT(explanation(job), HasSubstr("the NUMA nodes that it was bound to ran out of memory"));
+    EXPECT_THAT(advice(job), HasSubstr("drop --mem-bind=local"));
+}
+
 TEST_P(GuestOnce, HugePagesCountAsMemory) {
     spit("/proc/sys/vm/nr_hugepages", "40");
     start();

@@ -122,6 +122,13 @@ TEST_P(Memory, FileCacheIsShownApartAndNeverHeldAgainstAJob) {
     EXPECT_THAT(explanation(job), HasSubstr("of files, which does not count"));
 }
 
+TEST_P(Memory, WhatWasGivenBackLazilyIsNotHeld) {
+    start();
+    EXPECT_LT(expect_spared(
+                  submit_ready("workload lazy 200", {"--mem", "100M"}))["evidence"]["memory"]["heap_bytes"],
+              mib(50).count);
+}
+
 TEST_P(Memory, WhatProcessesShareIsCountedOnce) {
     start();
     for (const std::string& job :

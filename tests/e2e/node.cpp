@@ -1,5 +1,6 @@
 #include "tests/e2e/node.hpp"
 
+#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -49,6 +50,7 @@ void Node::TearDown() {
         EXPECT_EQ(daemon->end(SIGTERM), 0);
     }
     if (HasFailure()) std::cerr << "--- the daemon's log\n" << log();
+    for (const std::string& mount : mounts) ::umount2(mount.c_str(), MNT_DETACH);
     fs::remove_all(directory);
 }
 
@@ -70,6 +72,8 @@ void Node::configure(const Keys& changes, const std::string& more_toml) {
               {"agent.sensor", mode.root ? quote(name_of(mode.sensor)) : "'auto'"},
               {"agent.cgroups", mode.cgroups || !mode.root ? "'auto'" : "'off'"},
               {"scheduler.enabled", "true"},
+              // Strays on this machine are no business of a test's.
+              {"policy.strays.action", guest() ? "" : "'observe'"},
               {"policy.kill_grace", toml_duration(beat)},
               {"policy.threads.action", "'kill'"},
               {"policy.threads.warn_after", toml_duration(beat)},
@@ -88,12 +92,16 @@ void Node::start(const Keys& changes, const std::string& more_toml) {
     launch();
 }
 
-void Node::launch() {
-    const std::size_t earlier = occurrences(log(), "is ready");
+Words Node::daemon_command() const {
     Words command = prefix;
     command.insert(command.end(),
                    {"taskset", "-c", cpus.str(), program("jobwarden"), "--config", path("settings.toml")});
-    daemon.emplace(command, daemon_user(), path("daemon.log"), variables());
+    return command;
+}
+
+void Node::launch() {
+    const std::size_t earlier = occurrences(log(), "is ready");
+    daemon.emplace(daemon_command(), daemon_user(), path("daemon.log"), variables());
     await("the daemon to be ready", [&] {
         if (!daemon->running()) throw std::runtime_error("the daemon exited:\n" + log());
         return occurrences(log(), "is ready") > earlier;

@@ -14,11 +14,11 @@
 #include "agent/base/cpuset.hpp"
 #include "agent/base/units.hpp"
 #include "agent/model/terms.hpp"
+#include "tests/support/process.hpp"
 
 namespace jw::test {
 
 using Json = nlohmann::json;
-using Words = std::vector<std::string>;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -31,55 +31,20 @@ using Keys = std::map<std::string, std::string>;
 /// The web server takes seconds to stop, so only the tests that scrape have one.
 inline const Keys::value_type with_metrics{"agent.listen", "'127.0.0.1:0'"};
 
+/// The sanitizers keep memory that has been freed.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
 /// Two users who exist on every Debian system.
 constexpr Uid nobody = 65534;
 constexpr Uid games = 5;
 
-struct Ran {
-    int status = -1;
-    std::string out;
-    std::string err;
-};
-
-/// Runs to its end. `user` is honoured only if we are root.
-Ran run(const Words& command, std::optional<Uid> user = {}, const Words& variables = {});
-
-/// A process that is killed, with its group, when this goes.
-class Background {
-public:
-    explicit Background(const Words& command, std::optional<Uid> user = {},
-                        const std::string& log = "/dev/null", const Words& variables = {});
-    ~Background();
-    Background(const Background&) = delete;
-    Background& operator=(const Background&) = delete;
-
-    [[nodiscard]] Pid pid() const { return pid_; }
-    bool running();
-
-    /// Signals it, waits for it, and returns its wait status.
-    int end(int signal);
-
-private:
-    Pid pid_ = 0;
-    int status_ = 0;
-};
-
-/// Polls until `condition` holds. Throws, which fails the test, after a deadline that only a fault can reach.
-void await(const std::string& what, const std::function<bool()>& condition);
-
-/// A program of this build, copied to where any user can run it.
-std::string program(const std::string& name);
-
-/// "v1" or "v2" inside the guest.
-std::optional<std::string> guest();
-
-std::string slurp(const std::string& path);
-void spit(const std::string& path, const std::string& text, mode_t mode = 0644);
-
-/// Text with its line breaks and indents turned into single spaces.
-std::string unwrapped(const std::string& text);
-
-Words strings(const Json& list);
+inline Words strings(const Json& list) {
+    return list.get<Words>();
+}
 
 /// One way of running the daemon.
 struct Mode {
@@ -103,7 +68,6 @@ inline std::ostream& operator<<(std::ostream& out, const Mode& mode) {
         if (::jw::test::in_ci()) FAIL() << "CI must have " << (what); \
         GTEST_SKIP() << "needs " << (what);                           \
     }
-bool in_ci();
 
 /// By default the daemon gets two CPUs of different cores, so that a test means the same on every machine,
 /// and a ladder of seconds that ends in a kill.
@@ -151,6 +115,7 @@ protected:
     [[nodiscard]] std::string log() const { return slurp(path("daemon.log")); }
     [[nodiscard]] std::optional<Uid> daemon_user() const;
     [[nodiscard]] Words variables() const;
+    [[nodiscard]] Words daemon_command() const;
 
     Mode mode = ebpf;
     CpuSet cpus;
@@ -158,6 +123,7 @@ protected:
     Duration beat{};  // the ladder warns after 1, throttles after 2, kills after 3
     Words prefix;     // of the daemon's command
     Words more_variables;
+    Words mounts;  // to undo
     std::optional<Background> daemon;
 };
 

@@ -81,7 +81,8 @@ TEST_F(Trust, AUserSeesThatAnothersJobExistsAndNoMore) {
     start();
     const std::string job = submit("sleep 600 # secret", {"-J", "secret"}, nobody);
     watch_for(job, beat);
-    for (const char* command : {"cancel", "why-killed", "report"}) {
+    for (const char* command :
+         {"cancel", "why-killed", "report", "why-pending", "hold", "release", "requeue"}) {
         const Ran ran = ctl({command, job}, games);
         EXPECT_EQ(ran.status, 1);
         EXPECT_THAT(ran.err, HasSubstr("belongs to nobody"));
@@ -98,6 +99,67 @@ TEST_F(Trust, AUserSeesThatAnothersJobExistsAndNoMore) {
     spit(path("empty.toml"), "");
     EXPECT_THAT(ctl({"replay", "--config", path("empty.toml")}, games).err, HasSubstr("only an admin"));
     EXPECT_EQ(ctl({"cancel", job}, nobody).status, 0);
+}
+
+TEST_F(Trust, MetricsShowAnyoneAJobsFiguresButNotItsNameScriptOrEnvironment) {
+    more_variables = {"TOKEN=secret"};
+    start({with_metrics});
+    watch_for(submit("sleep 600 # secret", {"-J", "secret", "-o", "secret", "--comment=secret"}, nobody),
+              beat);
+    const std::string page =
+        run({"curl", "--silent", "--noproxy", "*", query({"status"})["metrics_url"]}, games).out;
+    EXPECT_THAT(page, HasSubstr(R"(jobwarden_job_cpus{jobid="1",scheduler="jobwarden",user="nobody"})"));
+    EXPECT_THAT(page, Not(HasSubstr("secret")));
+}
+
+TEST_F(Trust, AnotherUserCannotTakeTheTerminalOfAWaitingInteractiveJob) {
+    start();
+    const std::string filler = submit("sleep 600", {"-c", "2"});
+    Background user({"env", "-C", directory, "agentctl", "run", "id", "-u"}, nobody, path("user"),
+                    variables());
+    await("it to wait", [&] { return slurp(path("user")).find("is waiting") != std::string::npos; });
+    // The socket is found through the test's own client, and not by its name.
+    std::string address;
+    const std::string sockets = slurp("/proc/net/unix");
+    for (const auto& descriptor : fs::directory_iterator(fmt::format("/proc/{}/fd", user.pid()))) {
+        std::error_code gone;
+        const std::string target = fs::read_symlink(descriptor, gone);
+        const auto at = target.starts_with("socket:[")
+                            ? sockets.find(fmt::format(" {} @", target.substr(8, target.size() - 9)))
+                            : std::string::npos;
+        if (at != std::string::npos) address = split(std::string_view(sockets).substr(at), "@\n").at(1);
+    }
+    const std::string script =
+        "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(('\\0' + sys.argv[1]).ljust(108, "
+        "'\\0')); print(socket.recv_fds(s, 1, 3)[1])";
+    EXPECT_EQ(run({"python3", "-c", script, address}, games).out, "[]\n");
+    cancel(filler);
+    EXPECT_EQ(user.end(0), 0);
+    EXPECT_THAT(slurp(path("user")), testing::EndsWith("\n65534\n"));
+}
+
+TEST_F(Trust, AUserAtTheLimitsOfSizeAndConnectionsIsToldAndAnotherIsServed) {
+    start();
+    spit(path("large"), "#!/bin/sh\n" + std::string(4U << 20U, '#'));
+    EXPECT_THAT(ctl({"submit", path("large")}, games).err, HasSubstr("larger than 4 MiB"));
+    const std::string script = R"py(
+import socket, sys, time
+def connect():
+    client = socket.socket(socket.AF_UNIX)
+    client.connect(sys.argv[1])
+    return client
+with connect() as large:
+    large.sendall(b" " * (2**24 + 1))
+    print(large.recv(500), large.recv(1))
+held = [connect() for _ in range(256)]
+print(connect().recv(500), "done", flush=True)
+time.sleep(600)
+)py";
+    const Background hog({"python3", "-c", script, path("agent.sock")}, games, path("hog"));
+    await("the refusals", [&] { return slurp(path("hog")).find("done") != std::string::npos; });
+    EXPECT_THAT(slurp(path("hog")),
+                testing::AllOf(HasSubstr("larger than 16 MiB"), HasSubstr("256 connections")));
+    EXPECT_EQ(ending(submit("true", {}, nobody))["state"], "completed");
 }
 
 TEST_F(Trust, ADaemonWithoutRootRunsNobodyElsesJobs) {

@@ -64,6 +64,13 @@ for expected in $'Seccomp:\t0' $'NoNewPrivs:\t0' "$(grep CapBnd /proc/1/status)"
 done
 refused grep -E ' /usr |^-' <<<"$inside"
 
+step "the launcher is root's alone, and comes back if it dies"
+refused as_ann ls /run/jobwarden-jobs
+has $'NoNewPrivs:\t0' "$(cat "/proc/$daemon/status")"
+launcher=$(systemctl show --value -p MainPID jobwarden-jobs)
+kill -KILL "$(xargs <"/proc/$launcher/task/$launcher/children")"
+has /usr/libexec/jobwarden/fronts/srun "$(as_ann agentctl run sh -c 'command -v srun')"
+
 step "a restart, a crash and an upgrade lose no job"
 waiting=$(as_ann agentctl submit --parsable -c 8 --wrap 'echo waited >>runs')
 systemctl restart jobwarden

@@ -44,7 +44,13 @@ slurmctld -D -c &>"$directory/controller.log" &
 controller=$!
 slurmd -D &>"$directory/node.log" &
 node=$!
-trap 'kill "$controller" "$node"; wait' EXIT
+# A slurmstepd that loses its controller waits for it for ever.
+finish() {
+    timeout 20 sh -c 'scancel -u root && until [ -z "$(squeue -h)" ]; do sleep 0.1; done' || true
+    kill "$controller" "$node"
+    wait
+}
+trap finish EXIT
 until [[ $(sinfo -ho %t -p main 2>/dev/null) == idle ]]; do
     kill -0 "$controller" "$node"
     sleep 0.1

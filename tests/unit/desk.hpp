@@ -9,6 +9,7 @@
 #include "agent/sched/queue.hpp"
 #include "agent/script/options.hpp"
 #include "agent/script/submission.hpp"
+#include "tests/support/process.hpp"
 #include "topology/discover.hpp"
 
 namespace jw {
@@ -19,11 +20,7 @@ inline const Owner bo{.uid = 1002, .gid = 2002, .name = "bo", .group_names = {"p
 inline const Owner cy{
     .uid = 1003, .gid = 2003, .name = "cy", .group_names = {"linguistics"}, .looked_up = true};
 
-template <typename T>
-T must(Result<T> result) {
-    if (!result) throw std::runtime_error(result.error().message());
-    return *std::move(result);
-}
+using test::must;
 
 /// The scheduler with a clock and a store of its own, driven as the daemon drives it. Jobs are given as
 /// sbatch's options, or bsub's after "bsub".

@@ -156,5 +156,16 @@ TEST(TaskProlog, PresetsWhatTheDaemonDoes) {
     }
 }
 
+TEST(Services, AreKnownInAnySliceButTheUsersAndNotByAPartOfTheirName) {
+    for (const char* path : {"/system.slice/slurmrestd.service",
+                             "/web.slice/web-a.slice/sshfs-data.service/x", "/machine.slice/libpod-1.scope"})
+        EXPECT_TRUE(is_a_service(path)) << path;
+    for (const char* path :
+         {"/", "/system.slice/ssh.service", "/system.slice/system-sshd.slice/sshd@1.service",
+          "/system.slice/n1_slurmstepd.scope/system", "/user.slice/user-1.slice/user@1.service/a.service",
+          "/mine/system.slice/a.service"})
+        EXPECT_FALSE(is_a_service(path)) << path;
+}
+
 }  // namespace
 }  // namespace jw

@@ -140,6 +140,14 @@ TEST_F(Policing, AMemoryThrottleEndsAtItsDeadlineEvenWithoutReadings) {
     EXPECT_EQ(steps.size(), 2U);
 }
 
+TEST(Ceilings, WhereTheKernelEnforcesAnotherSchedulersMemoryLimitWeOnlyWarn) {
+    const Settings settings{.policy = {.memory = {.action = Rung::kill, .chosen = true}}};
+    Job job{.scheduler = Scheduler::slurm, .allocation = {.cpus = 1, .memory = gib(1)}};
+    EXPECT_EQ(policy_for(settings, job).memory.action, Rung::kill);
+    job.allocation.kernel_limits_memory = true;
+    EXPECT_EQ(policy_for(settings, job).memory.action, Rung::warn);
+}
+
 TEST(Overrides, TheLastMatchWinsAndAllItsListsMustMatch) {
     Settings settings;
     settings.overrides = {{.groups = {"chem"}}, {.users = {"ann"}, .partitions = {"long"}}};

@@ -72,6 +72,21 @@ TEST(Queue, RefusesWhatCanNeverRunWithTheLimitThatItBreaks) {
     EXPECT_THAT(desk.refusal(""), HasSubstr("the queue is full"));
 }
 
+TEST(Queue, AUserWhoFillsItOrTheDiskShutsOutNobodyElse) {
+    Desk desk(eight, "scheduler.max_jobs = 2");
+    desk.submit("-H");
+    Job& large = desk.job(desk.submit("-H"));
+    EXPECT_THAT(desk.refusal(""), HasSubstr("the queue is full"));
+    EXPECT_EQ(desk.refusal("", bo), "accepted");
+
+    desk.settings.scheduler.max_jobs = 100;
+    large.launch_size = gib(1);
+    desk.restart();
+    EXPECT_THAT(desk.queue->check_room({.owner = ann, .launch_size = {1}}).error().message(),
+                HasSubstr("would pass 1 GiB"));
+    EXPECT_TRUE(desk.queue->check_room({.owner = bo, .launch_size = {1}}));
+}
+
 TEST(Queue, AnArrayRunsItsTasksInOrderUpToItsLimit) {
     Desk desk(eight);
     desk.submit("-a 1-99999:2%2");

@@ -4,6 +4,7 @@
 #include "agent/os/files.hpp"
 #include "agent/script/directives.hpp"
 #include "agent/script/environment.hpp"
+#include "agent/script/file_names.hpp"
 #include "agent/script/forms.hpp"
 #include "agent/wire/queue_views.hpp"
 #include "tests/unit/desk.hpp"
@@ -202,7 +203,7 @@ TEST(JobEnvironment, OfAJobSubmittedFromAnotherKeepsNothingOfThatOne) {
 
 TEST(JobEnvironment, FileNamesTakeSlurmsPatterns) {
     const Job task{.id = "7_3", .alias = "12", .request = {.name = "run"}, .task = JobRef{JobKey{7}, 3}};
-    EXPECT_EQ(must(expand_file_pattern("%x-%A_%4a-%j.%t%%", task, 2)), "run-7_0003-12.2%");
+    EXPECT_EQ(must(expand_file_pattern("%x-%A_%4a-%J.%t%%", task, 5, 2)), "run-7_0003-12.5.2%");
     EXPECT_FALSE(expand_file_pattern("%", task));
 }
 

@@ -1,7 +1,6 @@
 // A real MPI and OpenMP program. Each rank prints how many there are, its threads, and its CPUs.
 
 #include <mpi.h>
-#include <omp.h>
 
 #include <cstdio>
 #include <fstream>
@@ -17,6 +16,9 @@ int main(int argc, char** argv) {
     std::string cpus;
     while (status >> cpus && cpus != "Cpus_allowed_list:") continue;
     status >> cpus;
-    std::printf("%d of %d: %d threads on %s\n", rank, ranks, omp_get_max_threads(), cpus.c_str());
+    int threads = 0;
+#pragma omp parallel reduction(+ : threads)
+    ++threads;
+    std::printf("%d of %d: %d threads on %s\n", rank, ranks, threads, cpus.c_str());
     MPI_Finalize();
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -212,6 +213,60 @@ void crash(const Numbers& /*n*/) {
     touch(::mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
 }
 
+/// Fills so many MiB, ten at a time, and gives each ten back with MADV_FREE, as allocators do.
+void lazy(const Numbers& n) {
+    constexpr std::size_t part = 10U << 20U;
+    for (long filled = 0; filled < n.at(0); filled += 10) {
+        void* memory = ::mmap(nullptr, part, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        std::memset(memory, 1, part);
+        ::madvise(memory, part, MADV_FREE);
+    }
+}
+
+/// N threads that each wake twice a second, and do nothing.
+void dozers(const Numbers& n) {
+    start_threads(n.at(0), [](long i) {
+        std::this_thread::sleep_for(i * 7ms);
+        for (;;) std::this_thread::sleep_for(500ms);
+    });
+}
+
+/// Prints how often a second `step` can be done, over so many seconds, and exits.
+[[noreturn]] void time_steps(long seconds, const std::function<void()>& step) {
+    long steps = 0;
+    for (const auto end = Clock::now() + seconds * 1s; Clock::now() < end; ++steps) step();
+    std::printf("%ld\n", steps / seconds);
+    static_cast<void>(std::fflush(stdout));
+    ::_exit(0);
+}
+
+void ping_pong(const Numbers& n) {
+    std::array<int, 2> there{};
+    std::array<int, 2> back{};
+    char ball = 0;
+    if (::pipe(there.data()) != 0 || ::pipe(back.data()) != 0) ::_exit(1);
+    if (::fork() == 0) {
+        ::close(there[1]);
+        while (::read(there[0], &ball, 1) == 1 && ::write(back[1], &ball, 1) == 1) continue;
+        ::_exit(0);
+    }
+    time_steps(n.at(0), [&] {
+        if (::write(there[1], &ball, 1) != 1 || ::read(back[0], &ball, 1) != 1) ::_exit(1);
+    });
+}
+
+void forks(const Numbers& n) {
+    time_steps(n.at(0), [] {
+        if (::fork() == 0) ::_exit(0);
+        ::wait(nullptr);
+    });
+}
+
+/// N threads, one after the other, that end at once.
+void mayflies(const Numbers& n) {
+    for (long i = 0; i < n.at(0); ++i) std::thread([] {}).join();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -229,6 +284,11 @@ int main(int argc, char** argv) {
         {"map", mapper},
         {"hydra", hydra},
         {"crash", crash},
+        {"dozing", dozers},
+        {"lazy", lazy},
+        {"pingpong", ping_pong},
+        {"forks", forks},
+        {"mayflies", mayflies},
         {"idle", [](const Numbers& n) { start_threads(n.at(0), [](long) { rest(); }); }},
         {"huge", [](const Numbers& n) { allocate(n.at(0), MAP_PRIVATE | MAP_HUGETLB); }}};
     if (argc < 2 || !workloads.contains(argv[1])) return 2;

@@ -11,9 +11,9 @@ namespace jw {
 
 template <typename Row>
 struct Column {
-    char letter;
-    const char* heading;
-    std::string (*read)(const Row&);
+    char letter = 0;
+    const char* heading = "";
+    std::string (*read)(const Row&) = nullptr;
     bool may_cut = true;
 };
 

@@ -42,6 +42,6 @@ std::string slurm_date(std::optional<WallTime> time, const char* otherwise);
 std::string slurm_duration(Duration time, bool with_hours = false);  // "1:05", or "00:01:05"
 
 /// Whether the job is in one of these states, by their names or codes. An unknown one is an error.
-Result<bool> is_in_states(const JobSummary& job, const std::string& states);
+Result<bool> is_in_states(const JobSummary& job, const std::string& list);
 
 }  // namespace jw

@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "agent/base/text.hpp"
 #include "agent/ctl/fronts/fronts.hpp"
 #include "agent/ctl/submission.hpp"
 #include "agent/os/system.hpp"

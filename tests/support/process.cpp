@@ -1,8 +1,9 @@
-// The part of the harness that runs programs and reads files.
+#include "tests/support/process.hpp"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -10,18 +11,11 @@
 #include "agent/os/files.hpp"
 #include "agent/os/spawn.hpp"
 #include "agent/os/system.hpp"
-#include "tests/e2e/node.hpp"
 
 namespace jw::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-template <typename T>
-T must(Result<T> result) {
-    if (!result) throw std::runtime_error(result.error().message());
-    return *std::move(result);
-}
 
 Pid start(Words command, std::optional<Uid> user, Words variables, int out, int err) {
     if (user && ::geteuid() == 0) {
@@ -123,10 +117,6 @@ void spit(const std::string& path, const std::string& text, mode_t mode) {
 std::string unwrapped(const std::string& text) {
     const auto words = split(text, " \n");
     return join({words.begin(), words.end()}, " ");
-}
-
-Words strings(const Json& list) {
-    return list.get<Words>();
 }
 
 }  // namespace jw::test

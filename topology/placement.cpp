@@ -69,8 +69,7 @@ public:
             }
             const Level below = levels_.at(level - 1);
             const auto rooms = room_by(slots, below);
-            const auto part =
-                *std::ranges::max_element(rooms, {}, &std::pair<const int, int>::second);
+            const auto part = *std::ranges::max_element(rooms, {}, &std::pair<const int, int>::second);
             const int id = part.first;
             const int largest = part.second;
             const int whole_tasks = largest - largest % shape_.per_task;

@@ -56,7 +56,8 @@ long Indices::size() const {
 }
 
 bool Indices::contains(int index) const {
-    return std::ranges::any_of(runs_, [index](const Run& run) { return run.contains(index); });
+    const auto run = std::ranges::lower_bound(runs_, index, {}, &Run::last);
+    return run != runs_.end() && run->contains(index);
 }
 
 void Indices::erase(int index) {

@@ -1,1 +1,1 @@
-jobwarden_layer(batch SOURCES batch.cpp books.cpp launcher.cpp USES guard sched script)
+jobwarden_layer(batch SOURCES arrays.cpp batch.cpp books.cpp launcher.cpp USES guard sched script)

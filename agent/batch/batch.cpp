@@ -29,39 +29,43 @@ Result<> Batch::submit(Job& job, const Launch& launch) {
     return {};
 }
 
-Result<> Batch::cancel(Job job, const Stop& stop) {
+Result<> Batch::cancel(Job job, const Stop& stop, bool only_waiting) {
     if (job.has_ended()) return {};
-    if (Watch* watch = guard_.find(job.key)) {
-        if (job.queued.requeueing) watch->amend([](Job& running) { running.queued.requeueing = false; });
-        return watch->stop(Reason::cancelled, stop.by);
+    if (job.array) {
+        JW_TRY(books_.drop_tasks(job, stop));
+        if (job.has_ended()) announce_end(job);
+        for (Job& task : JW_TRY(services_.store.list({.array = job.id})))
+            JW_TRY(cancel(std::move(task), stop, only_waiting));
+        return {};
     }
-    if (!job.array) {
+    if (job.state == JobState::pending) {
         job.stop = stop;
-        return job.state == JobState::pending
-                   ? end_unwatched(std::move(job), JobState::cancelled, Reason::cancelled, "")
-                   : Result<>{};
+        return end_unwatched(std::move(job), JobState::cancelled, Reason::cancelled, "");
     }
-    JW_TRY(books_.drop_tasks(job, stop));
-    if (job.has_ended()) announce_end(job);
-    for (Job& task : JW_TRY(services_.store.list({.array = job.id}))) JW_TRY(cancel(std::move(task), stop));
-    return {};
+    Watch* watch = only_waiting ? nullptr : guard_.find(job.key);
+    if (watch == nullptr) return {};
+    if (job.queued.requeueing) watch->amend([](Job& running) { running.queued.requeueing = false; });
+    return watch->stop(Reason::cancelled, stop.by);
 }
 
 Result<> Batch::requeue(const Job& running, const std::string& by) {
     Watch* watch = guard_.find(running.key);
-    if (watch == nullptr || running.stop)
-        return fail("job {} is not running, so it cannot be requeued", running.id);
+    if (watch == nullptr) return fail("job {} is not running, so it cannot be requeued", running.id);
+    if (running.stop) return fail("job {} is already being stopped, so it cannot be requeued", running.id);
     if (running.request.requeue == false || running.request.interactive)
         return fail("job {} is interactive, or was submitted with --no-requeue", running.id);
     watch->amend([](Job& job) { job.queued.requeueing = true; });
     return watch->stop(Reason::cancelled, by);
 }
 
-Result<> Batch::signal(const Job& running, const SignalOrder& order) {
-    if (running_.contains(running.key) &&
-        send(running.key, fmt::format("{}{} {}", command::signal, order.signal, name_of(order.to))))
-        return {};
-    return fail("job {} is not running, so it cannot be signalled", running.id);
+Result<> Batch::signal(const Job& running, const SignalOrder& order, const std::string& by) {
+    Watch* watch = guard_.find(running.key);
+    if (watch == nullptr ||
+        !send(running.key, fmt::format("{}{} {}", command::signal, order.signal, name_of(order.to))))
+        return fail("job {} is not running, so it cannot be signalled", running.id);
+    watch->amend(
+        [&](Job& job) { job.evidence.passed_on = {order.signal, now() - job.custody.value().started, by}; });
+    return {};
 }
 
 void Batch::tick(const CpuSet& online) {
@@ -90,7 +94,7 @@ void Batch::remind(Watch& watch) {
         job.run_time + services_.settings.agent.interval >=
             *request.time_limit - request.signal->before_limit) {
         watch.amend([](Job& running) { running.queued.signalled = true; });
-        best_effort(signal(job, *request.signal));
+        best_effort(signal(job, *request.signal, ""));
     }
     for (const auto& [percent, type] :
          {std::pair{50, MailType::time_50}, {80, MailType::time_80}, {90, MailType::time_90}}) {
@@ -113,18 +117,23 @@ void Batch::dispatch_soon() {
 void Batch::dispatch() {
     next_pass_.reset();
     const Instant began = now();
+    const bool resting = began < retry_at_;
     Result<> outcome = books_.refresh();
     if (outcome) {
+        const bool turned_off = services_.settings.scheduler.enabled == false;
+        books_.queue().suspend(turned_off ? "scheduler.enabled is false" : resting ? trouble_ : "");
         const Decisions decisions = books_.queue().pass(wall_now(), online_);
         const Duration took = now() - began;
         rested_at_ = took > cheap_pass ? now() + 4 * took : Instant{};
         outcome = carry_out(decisions);
     }
-    // The jobs keep their places, and the next tick tries again.
-    if (!outcome) books_.invalidate();
-    const std::string trouble = outcome ? "" : outcome.error().message();
-    if (std::exchange(last_trouble_, trouble) != trouble && !outcome)
-        log(Level::error, "jobs cannot be started: " + trouble);
+    if (outcome && !resting) trouble_.clear();
+    if (outcome) return;
+    // The jobs keep their places.
+    books_.invalidate();
+    retry_at_ = now() + 5 * services_.settings.agent.interval;
+    const std::string trouble = "jobs cannot be started: " + outcome.error().message();
+    if (std::exchange(trouble_, trouble) != trouble) log(Level::error, trouble);
 }
 
 Result<> Batch::carry_out(const Decisions& decisions) {
@@ -137,7 +146,7 @@ Result<> Batch::carry_out(const Decisions& decisions) {
     }
     for (const JobRef ref : decisions.doomed) {
         std::optional<Job> job = JW_TRY(books_.find(ref.str()));
-        if (job) JW_TRY(cancel(*std::move(job), {.reason = Reason::cancelled, .for_dependency = true}));
+        if (job) JW_TRY(cancel(*std::move(job), {.reason = Reason::cancelled, .for_dependency = true}, true));
     }
     // A start or an end can be what another job depends on.
     if (!decisions.doomed.empty() || (!decisions.grants.empty() && queue().has_dependants()))
@@ -152,11 +161,8 @@ Result<> Batch::start(const Grant& grant) {
     }));
     auto supervised = launcher_.launch(job, launch, policy_for(services_.settings, job), queue().inventory());
     if (!supervised) {
-        // What is wrong with the node is not the job's fault, and would take the whole queue down in turn.
-        if (!contains(std::array{ECONNREFUSED, ENOSPC, EDQUOT, EMFILE, ENFILE, EAGAIN, ENOMEM},
-                      supervised.error().code))
-            return end_unwatched(std::move(job), JobState::failed, Reason::none,
-                                 supervised.error().message());
+        // Nothing that the user named has been touched yet, so the fault is the node's. Failing the job
+        // for it would take the whole queue down in turn.
         launcher_.clean_up(job.key);
         JW_TRY(put_back(std::move(job)));
         return supervised.error();

@@ -23,9 +23,9 @@ public:
     Result<> submit(Job& job, const Launch& launch);
 
     /// Of a whole array too.
-    Result<> cancel(Job job, const Stop& stop);
+    Result<> cancel(Job job, const Stop& stop, bool only_waiting);
     Result<> requeue(const Job& running, const std::string& by);
-    Result<> signal(const Job& running, const SignalOrder& order);
+    Result<> signal(const Job& running, const SignalOrder& order, const std::string& by);
 
     /// Starts what can start: now, or in a moment if a long queue makes passes dear.
     void dispatch_soon();
@@ -33,6 +33,8 @@ public:
     /// Does that, and tries again what could not be finished.
     void tick(const CpuSet& online);
 
+    /// Why the last attempt to start a job failed, if it did.
+    [[nodiscard]] const std::string& trouble() const { return trouble_; }
     Books& books() { return books_; }
     [[nodiscard]] const Queue& queue() const { return books_.queue(); }
     [[nodiscard]] const Launcher& launcher() const { return launcher_; }
@@ -74,7 +76,8 @@ private:
     std::map<std::string, Starts> starts_;
     Loop::Subscription next_pass_;
     Instant rested_at_{};  // when the last pass has been paid for
-    std::string last_trouble_;
+    std::string trouble_;
+    Instant retry_at_{};
 };
 
 }  // namespace jw

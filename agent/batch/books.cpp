@@ -8,40 +8,6 @@ namespace {
 
 constexpr const char* drain_note = "drained";
 
-Indices indices(const std::string& list) {
-    return Indices::parse(list).value_or({});
-}
-
-Job task_of(const Job& array, int index) {
-    Job task = array;
-    task.task = {array.key, index};
-    task.key = JobKey::none;
-    task.id = task.task->str();
-    task.state = JobState::pending;
-    task.array.reset();
-    task.launch_size = {};
-    task.started.reset();
-    task.ended.reset();
-    return task;
-}
-
-void count_ending(Job& array, const Job& task) {
-    ArrayState& tasks = array.array.value();
-    ++(task.state == JobState::completed   ? tasks.completed
-       : task.state == JobState::cancelled ? tasks.cancelled
-                                           : tasks.failed);
-    if (tasks.failed > 0 && tasks.first_failed.empty()) tasks.first_failed = task.id;
-}
-
-void close_if_done(Job& array) {
-    const ArrayState& tasks = array.array.value();
-    if (tasks.ended() < tasks.size) return;
-    const JobState state = tasks.failed > 0      ? JobState::failed
-                           : tasks.cancelled > 0 ? JobState::cancelled
-                                                 : JobState::completed;
-    array.close(state, state == JobState::cancelled ? Reason::cancelled : Reason::none, wall_now());
-}
-
 }  // namespace
 
 Books::Books(Services& services, Topology topology)
@@ -56,8 +22,9 @@ Result<> Books::refresh() {
                                          settings.policy.kill_grace + settings.agent.interval);
     for (const PastUsage& usage : JW_TRY(services_.store.usage())) queue->add(usage);
     queue->drain(JW_TRY(services_.store.note(drain_note)));
+    const Queue::Lookup progress = lookup();
     JW_TRY(services_.store.each_unended([&](const Job& job) {
-        if (job.scheduler == Scheduler::jobwarden) queue->add(job, lookup());
+        if (job.scheduler == Scheduler::jobwarden) queue->add(job, progress);
     }));
     queue_ = std::move(queue);
     stale_ = false;
@@ -67,8 +34,8 @@ Result<> Books::refresh() {
 /// A job that retention has forgotten met its condition long ago, or its dependants would have been
 /// cancelled.
 Queue::Lookup Books::lookup() const {
-    return [this](JobRef job) {
-        const auto found = find(job.str());
+    return [finder = Finder(services_.store)](JobRef job) mutable {
+        const auto found = finder.find(job.str());
         return !found ? Progress::waiting : *found ? progress_of(**found) : Progress::forgotten;
     };
 }
@@ -77,26 +44,13 @@ Result<> Books::write(const std::function<Result<>()>& changes) {
     return services_.note_write(services_.store.together(changes));
 }
 
-Result<std::optional<Job>> Books::find(const std::string& id) const {
-    std::optional<Job> job = JW_TRY(services_.store.find(id));
-    const auto ref = JobRef::parse(id);
-    if (job || !ref || ref->task < 0) return job;
-    const std::optional<Job> array = JW_TRY(services_.store.find(JobRef{ref->job}.str()));
-    if (!array || !array->array) return job;
-    if (indices(array->array->waiting).contains(ref->task)) job = task_of(*array, ref->task);
-    if (indices(array->array->dropped).contains(ref->task))
-        job.emplace(task_of(*array, ref->task))
-            .close(JobState::cancelled, Reason::cancelled, array->ended.value_or(wall_now()));
-    return job;
-}
-
-Result<> Books::resolve(Dependency& dependency, const Owner& owner) const {
+Result<> Books::resolve(Dependency& dependency, const Owner& owner, Finder& finder) const {
     if (dependency.condition == After::namesakes) {
         dependency.job.clear();
         return {};
     }
     const auto other =
-        JW_TRY(JobRef::parse(dependency.job) ? find(dependency.job)
+        JW_TRY(JobRef::parse(dependency.job) ? finder.find(dependency.job)
                                              : services_.store.find_named(owner.uid, dependency.job));
     if (!other || other->scheduler != Scheduler::jobwarden)
         return fail("it depends on job {}, and there is no such job", quote(dependency.job));
@@ -115,7 +69,8 @@ Result<Job> Books::admit(const Owner& owner, const Request& request, const Launc
             .owner = owner,
             .request = std::move(admitted.request),
             .submitted = wall_now()};
-    for (Dependency& dependency : job.request.dependencies) JW_TRY(resolve(dependency, owner));
+    Finder finder(services_.store);
+    for (Dependency& dependency : job.request.dependencies) JW_TRY(resolve(dependency, owner, finder));
     if (const Indices tasks = indices(job.request.array); !tasks.empty())
         job.array = {static_cast<int>(tasks.size()), tasks.str()};
     job.launch_size = {launch.script.size() + join(launch.environment, " ").size() +
@@ -178,6 +133,7 @@ Result<std::optional<Job>> Books::end(Job& job) {
     if (job.started) JW_TRY(refresh());
     if (job.key == JobKey::none) invalidate();
     const PastUsage usage = queue_->charge(job, job.ended.value_or(wall_now()));
+    if (job.task) job.request.array.clear();  // it may be long, and its array keeps it
     std::optional<Job> array;
     JW_TRY(write([&]() -> Result<> {
         JW_TRY(give_record(job));

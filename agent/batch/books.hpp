@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "agent/batch/arrays.hpp"
 #include "agent/guard/services.hpp"
 #include "agent/sched/admission.hpp"
 #include "agent/sched/queue.hpp"
@@ -27,7 +28,9 @@ public:
     Result<> add(Job& job, const Launch& launch);
 
     /// By id or alias. A task that has not started has no record, and so no key.
-    [[nodiscard]] Result<std::optional<Job>> find(const std::string& id) const;
+    [[nodiscard]] Result<std::optional<Job>> find(const std::string& id) const {
+        return Finder(services_.store).find(id);
+    }
 
     /// Stores the granted job as running, once `allocate` has completed it.
     Result<Job> start(const Grant& grant, const std::function<void(Job&)>& allocate);
@@ -48,7 +51,7 @@ public:
 
 private:
     [[nodiscard]] Queue::Lookup lookup() const;
-    Result<> resolve(Dependency& dependency, const Owner& owner) const;
+    Result<> resolve(Dependency& dependency, const Owner& owner, Finder& finder) const;
     Result<> give_record(Job& task);
     Result<> write(const std::function<Result<>()>& changes);
 

@@ -4,6 +4,8 @@
 
 #include "agent/base/text.hpp"
 
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include "agent/cgroup/devices.hpp"
 #include "agent/launch/fields.hpp"
 #include "agent/launch/remote.hpp"
@@ -32,6 +34,21 @@ std::string tree_name(const std::string& state_dir) {
     return fmt::format("jobwarden-{:08x}", hash);
 }
 
+/// Each job makes a directory there, as its owner.
+Result<> check_scratch_space(const std::string& path) {
+    struct stat info{};
+    struct statvfs space{};
+    if (::stat(path.c_str(), &info) != 0 || ::statvfs(path.c_str(), &space) != 0)
+        return errno_error("use scheduler.tmp_dir", path);
+    const bool open =
+        ::geteuid() != 0 ? ::access(path.c_str(), W_OK) == 0 : (info.st_mode & (S_IWOTH | S_IWGRP)) != 0;
+    if (!S_ISDIR(info.st_mode) || !open || (space.f_flag & ST_RDONLY) != 0)
+        return fail("users cannot write to scheduler.tmp_dir {}", path);
+    const bool full =
+        (space.f_blocks > 0 && space.f_bavail == 0) || (space.f_files > 0 && space.f_favail == 0);
+    return full ? fail("scheduler.tmp_dir {} is full", path) : Result<>{};
+}
+
 std::vector<std::string> command_for(const Launch& launch) {
     std::vector<std::string> command = interpreter_of(launch.script, launch.shell);
     if (!launch.log_in) return command;
@@ -45,6 +62,22 @@ std::vector<std::string> command_for(const Launch& launch) {
 }
 
 }  // namespace
+
+std::vector<Limitation> obstacles_to_jobs(const SchedulerSettings& settings,
+                                          const std::vector<Device>& devices) {
+    std::vector<Limitation> found;
+    if (const auto usable = check_scratch_space(settings.tmp_dir); !usable)
+        found.push_back({Area::scheduler, "no job can start: " + usable.error().message(),
+                         "set scheduler.tmp_dir to a local directory of mode 1777"});
+    for (const Device& device : devices) {
+        if (device.file.empty() || is_device_file(device.file)) continue;
+        found.push_back({Area::scheduler,
+                         fmt::format("{} is no device file, so {} cannot be kept from other jobs",
+                                     printable(device.file), device.id()),
+                         "load its driver, or correct its `files`, then restart jobwarden"});
+    }
+    return found;
+}
 
 std::string error_path(const Job& job, const Launch& launch) {
     return expand_file_pattern(launch.error.empty() ? launch.output : launch.error, job).value_or("");
@@ -81,6 +114,9 @@ Result<Launcher> Launcher::create(const Settings& settings, std::string helper, 
                          tree.error().message()),
              "run the daemon as root, with agent.cgroups = \"auto\""}};
     }
+    if (settings.scheduler.enabled != false)
+        std::ranges::move(obstacles_to_jobs(settings.scheduler, devices),
+                          std::back_inserter(launcher.limitations_));
     if (has_files && !launcher.hides_devices())
         launcher.limitations_.push_back({Area::cgroups,
                                          "no device cgroup: a job can open the devices of other jobs",
@@ -159,6 +195,7 @@ Plan Launcher::plan(const Job& job, const Launch& launch, const Policy& policy,
 
 Result<Supervised> Launcher::launch(const Job& job, const Launch& launch, const Policy& policy,
                                     const Inventory& inventory) const {
+    JW_TRY(check_scratch_space(settings_->scheduler.tmp_dir));
     Spool spool =
         JW_TRY(Spool::create(spool_path(job.key), plan(job, launch, policy, inventory), launch.script));
     Cgroup cgroup = JW_TRY(make_cgroup(job, inventory.devices()));

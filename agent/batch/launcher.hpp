@@ -73,6 +73,9 @@ private:
     std::vector<Limitation> limitations_;
 };
 
+/// What the settings name for jobs, and this node lacks.
+std::vector<Limitation> obstacles_to_jobs(const SchedulerSettings& settings,
+                                          const std::vector<Device>& devices);
 /// The file that gets the job's error output, relative to its directory.
 std::string error_path(const Job& job, const Launch& launch);
 

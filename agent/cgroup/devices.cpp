@@ -58,13 +58,16 @@ std::vector<bpf_insn> program_denying(const std::vector<DeviceNumber>& devices) 
 
 }  // namespace
 
+bool is_device_file(const std::string& path) {
+    struct stat info{};
+    return ::stat(path.c_str(), &info) == 0 && (S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode));
+}
+
 Result<> deny_devices(const Cgroup& cgroup, const std::vector<std::string>& files) {
     std::vector<DeviceNumber> devices;
     for (const std::string& file : files) {
         struct stat info{};
-        if (::stat(file.c_str(), &info) != 0) continue;
-        if (!S_ISCHR(info.st_mode) && !S_ISBLK(info.st_mode))
-            return fail("{} is not a device file", printable(file));
+        if (!is_device_file(file) || ::stat(file.c_str(), &info) != 0) continue;
         devices.push_back({S_ISBLK(info.st_mode), static_cast<int>(major(info.st_rdev)),
                            static_cast<int>(minor(info.st_rdev))});
     }

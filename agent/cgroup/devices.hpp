@@ -7,8 +7,8 @@
 
 namespace jw {
 
-/// Keeps the cgroup's processes from opening these devices, under any name. A file that is missing is passed
-/// over; one that is no device is an error.
+bool is_device_file(const std::string& path);
+/// Keeps the cgroup's processes from opening these devices, under any name. What is no device is passed over.
 Result<> deny_devices(const Cgroup& cgroup, const std::vector<std::string>& files);
 
 }  // namespace jw

@@ -98,11 +98,11 @@ Result<std::vector<JobSummary>> order_each(const Client& client, Call call,
     return failure ? Result<std::vector<JobSummary>>(*failure) : done;
 }
 
-Result<Reply> Client::call_patiently(const Call& call) const {
-    std::optional<Instant> give_up;
+Result<Reply> Client::call_patiently(const Call& call, bool has_answered) const {
+    Instant give_up = now() + (has_answered ? restart_takes_at_most : 0s);
     for (;; std::this_thread::sleep_for(100ms)) {
         const auto connection = connect_to_any(sockets_);
-        if (!connection && (!give_up || now() > *give_up)) return connection.error();
+        if (!connection && now() >= give_up) return connection.error();
         if (!connection) continue;
         const auto line = JW_TRY(exchange(*connection, call));
         if (line) return read_reply(*line);

@@ -17,7 +17,8 @@ public:
     Result<Reply> call(const Call& call) const;
 
     /// Like call(), but rides out a restart of the daemon. Only for calls that are safe to repeat.
-    Result<Reply> call_patiently(const Call& call) const;
+    /// If it `has_answered` before, it may be away at first too.
+    Result<Reply> call_patiently(const Call& call, bool has_answered = false) const;
 
 private:
     std::vector<std::string> sockets_;

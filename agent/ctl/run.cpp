@@ -28,7 +28,8 @@ constexpr std::array step_options{
     "ntasks",   "ntasks-per-node",  "tasks-per-node", "cpus-per-task", "nodes",     "distribution",
     "cpu-bind", "cpu_bind",         "output",         "error",         "open-mode", "chdir",
     "label",    "kill-on-bad-exit", "overlap",        "exact",         "exclusive", "pty",
-    "mpi",      "unbuffered",       "preserve-env",   "quiet",         "job-name",  "socket"};
+    "mpi",      "unbuffered",       "preserve-env",   "quiet",         "job-name",  "socket",
+    "export"};
 
 Result<std::span<const Word>> read_step_options(std::span<const Word> words, Wishes& wishes) {
     return read_options(words, Front::step, wishes);
@@ -207,6 +208,7 @@ Result<Output> run_interactively(Draft draft, bool as_shell) {
     const Fd connection = JW_TRY(await_call(listener, signals, client, job, wishes));
     const Fd terminal = JW_TRY(hand_over(connection, wishes.pty));
     relay(connection, signals, terminal, notices);
+    unblock_signals();  // should the daemon be away, Ctrl-C ends the wait for it
     return Output{"", JW_TRY(exit_status_of(client, job))};
 }
 

@@ -18,6 +18,7 @@
 #include "agent/proc/process.hpp"
 #include "agent/script/environment.hpp"
 #include "agent/script/file_names.hpp"
+#include "agent/script/submission.hpp"
 
 namespace jw {
 namespace {
@@ -41,8 +42,15 @@ long next_step_number() {
     return file && ::write(file->get(), ".", 1) == 1 ? ::lseek(file->get(), 0, SEEK_CUR) - 1 : 0;
 }
 
-std::vector<std::string> environment_of_task(const StepCpus& step, long number, int task) {
-    Environment to(current_environment());
+std::vector<std::string> environment_of_task(const Wishes& wishes, const StepCpus& step, long number,
+                                             int task) {
+    // Whatever --export says, a task is told of its job.
+    std::vector<std::string> of_the_job = current_environment();
+    std::erase_if(of_the_job, [](const std::string& entry) {
+        return !entry.starts_with("SLURM") && !entry.starts_with("JOBWARDEN_") &&
+               !entry.starts_with("TMPDIR=") && entry.find("_VISIBLE_DEVICES=") == std::string::npos;
+    });
+    Environment to(exported(wishes, current_environment(), of_the_job));
     to.resize_presets(step.cpus_each);
     for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID"}) to.set(name, task);
     for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_STEP_NUM_TASKS"})
@@ -65,9 +73,10 @@ public:
         signals_ = signal_descriptor(
             {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGCONT, SIGXCPU});
         for (int task = 0; task < cpus.tasks; ++task) {
-            const auto started = start(
-                command, task, cpus.of_task.at(static_cast<std::size_t>(task)),
-                kind_ == StepKind::shell ? current_environment() : environment_of_task(cpus, number_, task));
+            const auto started =
+                start(command, task, cpus.of_task.at(static_cast<std::size_t>(task)),
+                      kind_ == StepKind::shell ? current_environment()
+                                               : environment_of_task(wishes_, cpus, number_, task));
             if (started) continue;
             signal_tasks(SIGKILL);
             return started.error();
@@ -120,9 +129,7 @@ private:
         if (task > 0) ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
         ::dup2(out.get(), STDOUT_FILENO);
         ::dup2(err.get(), STDERR_FILENO);
-        sigset_t none{};
-        ::sigemptyset(&none);
-        ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+        unblock_signals();
         static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
         const Result<> bound = cpus.empty() ? Result<>{} : set_affinity(0, cpus);
         if (!bound) warn(bound.error().message());

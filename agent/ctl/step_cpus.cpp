@@ -75,6 +75,8 @@ Result<StepCpus> claim_cpus(const Wishes& wishes, bool overlap) {
                 warn("waiting for the job's other steps to free CPUs; --overlap shares them");
         }
     }
+    if (bound.empty() && wishes.binding != Binding::automatic && wishes.binding != Binding::none)
+        warn("--cpu-bind has no effect: this node does not bind jobs");
     for (CpuSet& cpus : step.of_task) {
         if (wishes.binding == Binding::cores) cpus = whole_cores_of(topology, cpus);
         if (wishes.binding == Binding::sockets) cpus = whole_sockets_of(topology, cpus);

@@ -33,14 +33,11 @@ Environment basic_environment() {
 
 /// sbatch's variables rank between the script and the command line.
 Result<> read_variables(Wishes& wishes) {
-    for (const auto& [variable, option] : {std::pair{"SBATCH_ACCOUNT", "account"},
-                                           {"SBATCH_EXPORT", "export"},
-                                           {"SBATCH_JOB_NAME", "job-name"},
-                                           {"SBATCH_PARTITION", "partition"},
-                                           {"SBATCH_QOS", "qos"},
-                                           {"SBATCH_TIMELIMIT", "time"}}) {
-        const auto value = environment_variable(variable);
-        if (const auto set = value ? set_option(option, *value, wishes) : Result<>{}; !set)
+    for (const std::string& entry : current_environment()) {
+        const std::string variable = entry.substr(0, entry.find('='));
+        const auto value =
+            variable.starts_with("SBATCH_") ? environment_variable(variable.c_str()) : std::nullopt;
+        if (const auto set = value ? set_by_variable(variable, *value, wishes) : Result<>{}; !set)
             return fail("{}: {}", variable, set.error().message());
     }
     return {};
@@ -168,7 +165,7 @@ Result<JobSummary> send_to_daemon(const Draft& draft) {
 }
 
 Result<int> exit_status_of(const Client& client, const std::string& job) {
-    const JobSummary ended = JW_TRY(client.call_patiently({.op = Op::wait, .id = job})).jobs.at(0);
+    const JobSummary ended = JW_TRY(client.call_patiently({.op = Op::wait, .id = job}, true)).jobs.at(0);
     if (ended.signal) return 128 + *ended.signal;
     return ended.state == JobState::completed ? 0 : std::max(ended.exit_code.value_or(1), 1);
 }

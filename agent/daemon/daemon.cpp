@@ -231,6 +231,9 @@ NodeStatus Daemon::status() const {
     for (const auto& [key, watch] : guard_->watches()) {
         if (watch.job().scheduler != Scheduler::jobwarden) foreign_cpus += watch.job().allocation.cpus;
     }
+    std::vector<Limitation> limitations = limitations_;
+    if (!batch_->trouble().empty())
+        limitations.push_back({Area::scheduler, batch_->trouble(), "mend that; the jobs keep their places"});
     return {.node = services_.node_name(),
             .version = JOBWARDEN_VERSION,
             .sensor = guard_->sensor().kind(),
@@ -247,7 +250,7 @@ NodeStatus Daemon::status() const {
             .strays = site_ ? site_->strays.list() : std::vector<Stray>{},
             .discovery_problem = site_ ? site_->discovery.problem() : "",
             .unpublished = publisher_->backlog(),
-            .limitations = limitations_,
+            .limitations = std::move(limitations),
             .sensor_degraded = guard_->sensor().degraded || guard_->is_blind(),
             .schedulers = site_ ? std::vector(site_->discovery.seen().begin(), site_->discovery.seen().end())
                                 : std::vector<std::string>{},

@@ -13,7 +13,10 @@ namespace po = boost::program_options;
 
 Result<> check_config(const std::string& path) {
     const LoadedSettings loaded = JW_TRY(load_settings(path));
-    JW_TRY(topology_for(loaded.settings.scheduler));
+    const SchedulerSettings& scheduler = loaded.settings.scheduler;
+    const Inventory inventory(JW_TRY(topology_for(scheduler)), scheduler);
+    for (const Limitation& obstacle : obstacles_to_jobs(scheduler, inventory.devices()))
+        std::cerr << "jobwarden: warning: " << obstacle.text << "\n";
     for (const std::string& warning : loaded.warnings) std::cerr << "jobwarden: warning: " << warning << "\n";
     const std::string file = path.empty() ? default_settings_file(::geteuid()) : path;
     std::cout << file

@@ -27,7 +27,7 @@ Result<> command_one(Daemon& daemon, const Call& call, const Job& job, const Own
     if (call.op != Op::signal) return mark(daemon.batch(), job, call.op, caller);
     if (!call.signal || call.signal->signal < 1 || call.signal->signal > 64)
         return fail("there is no such signal");
-    return daemon.batch().signal(job, *call.signal);
+    return daemon.batch().signal(job, *call.signal, caller.name);
 }
 
 }  // namespace
@@ -63,7 +63,8 @@ Result<Reply> command_job(Daemon& daemon, const Call& call, const Job& job, cons
     if (call.op == Op::force && !is_admin(caller)) return fail("only an admin can force a job to start");
     Reply reply;
     if (call.op == Op::cancel) {
-        JW_TRY(daemon.batch().cancel(job, {.reason = Reason::cancelled, .by = caller.name}));
+        JW_TRY(
+            daemon.batch().cancel(job, {.reason = Reason::cancelled, .by = caller.name}, call.only_waiting));
         if (job.has_ended()) reply.warnings.push_back(fmt::format("job {} had already ended", job.id));
     } else {
         Result<> outcome = command_one(daemon, call, job, caller);

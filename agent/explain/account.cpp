@@ -41,7 +41,7 @@ std::string io_offence(const Job& job, std::string_view verb) {
 }
 
 /// "crashed with SIGSEGV", "got SIGKILL from bash (pid 7, user ann)"
-std::string fate(int signal, const Death* death) {
+std::string fate(const Job& job, int signal, const Death* death) {
     const std::string name = signal_name(signal);
     const Sender* sender = death != nullptr && death->sender ? &*death->sender : nullptr;
     if (sender != nullptr && sender->pid != death->pid) {
@@ -51,6 +51,11 @@ std::string fate(int signal, const Death* death) {
                            sender->in_job ? "part of" : "outside");
     }
     const bool own_doing = sender != nullptr || (death != nullptr && death->from_kernel);
+    if (const auto& passed = job.evidence.passed_on;
+        !own_doing && passed && passed->signal == signal &&
+        std::chrono::abs((death != nullptr ? death->at : job.run_time) - passed->at) < 10s)
+        return fmt::format("got {}, as {} asked, and did not catch it", name,
+                           passed->by.empty() ? "the job's --signal" : passed->by);
     if (is_crash(signal))
         return fmt::format("{} {} ({})", own_doing ? "crashed with" : "ended on", name,
                            ::sigdescr_np(signal));
@@ -107,7 +112,7 @@ std::string cause(const Job& job) {
     case Reason::unknown: return unknown_cause(exit);
     case Reason::signal:
         return (death != nullptr ? process(death->name, death->pid) : "its script") + " " +
-               fate(reported_signal(exit).value_or(0), death);
+               fate(job, reported_signal(exit).value_or(0), death);
     case Reason::memory_limit:
     case Reason::node_out_of_memory:
         if (job.evidence.oom && !(job.stop && job.stop->reason == job.reason))
@@ -257,7 +262,7 @@ void add_ending_details(const Job& job, Details& all) {
             shown++ >= most_deaths_shown)
             continue;
         all.push_back({"Died", fmt::format("at {}, {} {}", format_duration(death.at),
-                                           process(death.name, death.pid), fate(death.signal, &death))});
+                                           process(death.name, death.pid), fate(job, death.signal, &death))});
     }
     if (!job.exit) return;
     if (job.evidence.oom && job.exit->code && job.state != JobState::killed) {

@@ -67,7 +67,10 @@ void Watch::add(const SignalSent& signal) {
 void Watch::add_death(const ThreadExit& exit) {
     if (kill_at_) return;  // our own doing
     Death death = coroner_.examine(exit, started_);
-    if (death.sender && enclosure_.is_root(death.sender->pid)) return;
+    if (death.sender && enclosure_.is_root(death.sender->pid)) {
+        if (job_.evidence.passed_on.value_or(PassedOn{}).signal != death.signal) return;
+        death.sender.reset();  // the supervisor was only the messenger
+    }
     changed_ |= !death.is_routine() && job_.evidence.deaths.size() < 4;
     record_death(job_.evidence.deaths, std::move(death));
     name_senders();

@@ -10,6 +10,7 @@
 #include "agent/helper/helper.hpp"
 #include "agent/os/spawn.hpp"
 #include "agent/os/system.hpp"
+#include "agent/os/terminal.hpp"
 #include "agent/os/users.hpp"
 
 namespace jw {
@@ -18,9 +19,7 @@ namespace {
 /// A job starts like any process, whatever was arranged for the daemon and the supervisor.
 void shed_inheritance(const Plan& plan) {
     ::setsid();
-    sigset_t none{};
-    ::sigemptyset(&none);
-    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    unblock_signals();
     // posix_spawn leaves glibc's two private signals ignored, and sigaction() refuses to touch them.
     const std::array<unsigned long, 4> default_action{};
     for (const int signal : {32, 33}) ::syscall(SYS_rt_sigaction, signal, &default_action, nullptr, 8);

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include <sys/file.h>
 #include "agent/launch/fields.hpp"
 #include "agent/os/socket.hpp"
 #include "agent/os/spawn.hpp"
@@ -31,6 +32,8 @@ Result<Fields> ask(const std::string& socket, const Fields& question) {
 
 Result<> start_supervisor(const std::string& helper, const Spool& spool) {
     const Fd commands = JW_TRY(spool.listen());
+    // The supervisor inherits the lock, so an order that the launcher hears late starts no second one.
+    if (::flock(commands.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
     const Pid pid =
         JW_TRY(spawn({.arguments = {helper, "supervise", spool.path()}, .descriptors = {commands.get()}}));
     // It is our child and not yet reaped, so the pid is still its own.

@@ -111,6 +111,13 @@ struct Death {
     [[nodiscard]] bool is_routine() const;
 };
 
+/// A signal that we sent because a user asked for it.
+struct PassedOn {
+    int signal = 0;
+    Duration at{};
+    std::string by{};  // empty: the job's own --signal
+};
+
 struct Evidence {
     std::optional<CpuEvidence> oversubscription{};
     std::vector<Culprit> culprits{};
@@ -121,7 +128,8 @@ struct Evidence {
     std::optional<OomRecord> oom{};
     std::optional<Bytes> io_per_second{};
     std::vector<Death> deaths{};
-    bool saw_every_death = false;  // eBPF watched the job from start to end, and lost nothing
+    std::optional<PassedOn> passed_on{};  // the last
+    bool saw_every_death = false;         // eBPF watched the job from start to end, and lost nothing
 };
 
 }  // namespace jw

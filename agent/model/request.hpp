@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "agent/base/units.hpp"
 #include "agent/model/terms.hpp"
 
@@ -100,6 +101,9 @@ struct Request {
     std::optional<SignalOrder> signal{};
     Dialect dialect = Dialect::none;
     std::string comment{};
+
+    /// A range of CPUs grows by so many at a time.
+    [[nodiscard]] int cpus_of_a_task() const { return tasks > 0 ? std::max(cpus / tasks, 1) : 1; }
 
     [[nodiscard]] std::optional<Bytes> memory_for(int count) const {
         return memory_per_cpu ? std::optional(*memory_per_cpu * count) : memory;

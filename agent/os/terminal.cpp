@@ -20,6 +20,12 @@ Fd signal_descriptor(std::initializer_list<int> signals) {
     return Fd(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC));
 }
 
+void unblock_signals() {
+    sigset_t none{};
+    ::sigemptyset(&none);
+    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+}
+
 int take_signal(const Fd& signals) {
     signalfd_siginfo signal{};
     return ::read(signals.get(), &signal, sizeof signal) > 0 ? static_cast<int>(signal.ssi_signo) : 0;

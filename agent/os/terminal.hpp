@@ -17,6 +17,7 @@ Fd signal_descriptor(std::initializer_list<int> signals);
 
 /// The next signal of such a descriptor, or 0.
 int take_signal(const Fd& signals);
+void unblock_signals();
 
 /// While it lives, a terminal passes each key on at once, unechoed, Ctrl-C included. Anything else is left
 /// alone.

@@ -8,7 +8,8 @@ namespace jw {
 namespace {
 
 constexpr Duration longest_time = 3650 * 24h;
-constexpr std::size_t most_items = 10'000;
+constexpr std::size_t most_dependencies = 1'000;
+constexpr std::size_t longest_array_list = 65'536;
 
 bool includes(const Members& members, const Owner& owner) {
     return owner.is_any_of(members.users) || owner.is_in_any_of(members.groups);
@@ -29,9 +30,10 @@ Result<> check_sanity(const Request& request) {
         if (size > Bytes{} && size < mib(1)) return fail("a job needs at least 1M of memory");
     }
     if (request.memory_per_cpu > gib(4096)) return fail("the memory for each CPU is more than any node has");
-    if (request.resources.size() > 100 || request.dependencies.size() > most_items ||
+    if (request.resources.size() > 100 || request.dependencies.size() > most_dependencies ||
         request.mail.size() > 100)
-        return fail("a job can have at most 100 resources and {} dependencies", most_items);
+        return fail("a job can have at most 100 resources and {} dependencies", most_dependencies)
+            .with_hint("submit those that it depends on as an array");
     for (const Amount& amount : request.resources) {
         if (amount.count < 1 || amount.count > 1LL << 40U)
             return fail("{} is not an amount of {}", amount.count, amount.label());
@@ -42,6 +44,21 @@ Result<> check_sanity(const Request& request) {
         return fail("the time to begin is out of range");
     if (!request.mail_user.empty() && !is_mail_address(request.mail_user))
         return fail("{} is not a mail address", quote(request.mail_user));
+    return {};
+}
+
+Result<> admit_array(Request& request, const SchedulerSettings& settings) {
+    if (request.interactive) return fail("an array cannot be interactive");
+    if (request.array.size() > longest_array_list)
+        return fail("the array's list of tasks is longer than {}", format_size({longest_array_list}))
+            .with_hint("number the tasks from 1, and look their inputs up in a file");
+    const Indices tasks = JW_TRY(Indices::parse(request.array));
+    if (tasks.empty() || tasks.size() > settings.max_array_size)
+        return fail("the array has {} tasks, but this node allows from 1 to {}", tasks.size(),
+                    settings.max_array_size);
+    // Its tasks are each other's namesakes.
+    const auto singleton = std::ranges::find(request.dependencies, After::namesakes, &Dependency::condition);
+    if (singleton != request.dependencies.end() && !request.any_dependency) request.array_limit = 1;
     return {};
 }
 
@@ -124,6 +141,7 @@ void fill_in_cpus(Request& request, const std::vector<Scope>& scopes, const Inve
             request.memory = std::exchange(request.memory_per_cpu, {}).value() * request.cpus;
         const bool has_the_cores = request.cpus <= std::ssize(inventory.topology().cores);
         request.cpus *= inventory.widest_core();
+        request.max_cpus *= inventory.widest_core();
         if (has_the_cores) request.cpus = std::min(request.cpus, all);
     }
     request.max_cpus = std::min({request.max_cpus, all, least_set(scopes, &Limits::max_cpus).value_or(all)});
@@ -197,6 +215,18 @@ Result<> check_limits(const Request& request, int granted_cpus, const Scope& sco
     return {};
 }
 
+void warn_of_what_is_idle(Admitted& job, const SchedulerSettings& settings) {
+    const Request& request = job.request;
+    if (request.signal && !request.time_limit)
+        job.warnings.emplace_back("--signal has no effect: the job has no time limit");
+    if (request.signal && request.time_limit && request.signal->before_limit >= *request.time_limit)
+        job.warnings.push_back(fmt::format("--signal comes {} before a limit of {}, and so as the job starts",
+                                           format_duration(request.signal->before_limit),
+                                           format_duration(*request.time_limit)));
+    if (request.bind_memory && !settings.bind)
+        job.warnings.emplace_back("--mem-bind has no effect: this node does not bind jobs");
+}
+
 Result<Admitted> admit_to(std::string_view name, Request asked, const Owner& owner,
                           const SchedulerSettings& settings, const Inventory& inventory) {
     const Partition* partition = JW_TRY(find_partition(name, owner, settings));
@@ -223,8 +253,7 @@ Result<Admitted> admit_to(std::string_view name, Request asked, const Owner& own
     const Amounts need = JW_TRY(inventory.need(request, request.cpus));
     for (const Scope& scope : scopes)
         JW_TRY(check_limits(request, static_cast<int>(inventory.rounded_up(need)[Inventory::cpus]), scope));
-    if (request.signal && !request.time_limit)
-        job.warnings.emplace_back("--signal has no effect: the job has no time limit");
+    warn_of_what_is_idle(job, settings);
     return job;
 }
 
@@ -235,12 +264,8 @@ Result<Admitted> admit(Request request, const Owner& owner, const SchedulerSetti
     JW_TRY(check_sanity(request));
     if (request.nice < 0 && owner.uid != 0)
         return fail("only root can raise a job's priority with a negative --nice");
-    if (!request.array.empty()) {
-        const Indices tasks = JW_TRY(Indices::parse(request.array));
-        if (tasks.empty() || tasks.size() > settings.max_array_size)
-            return fail("the array has {} tasks, but this node allows from 1 to {}", tasks.size(),
-                        settings.max_array_size);
-    }
+    if (!request.array.empty()) JW_TRY(admit_array(request, settings));
+    request.comment = printable(request.comment, 1024);
     request.name = printable(request.name, 128);
     request.account = printable(request.account, 128);
 

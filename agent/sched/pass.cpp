@@ -96,8 +96,9 @@ private:
         for (Entry& entry : queue_.waiting_) {
             Waiting& job = entry.second;
             job.reserved_for.reset();
-            job.reason =
-                job.in.partition == nullptr || job.need.empty() ? Wait::unavailable : obstacle(entry);
+            job.reason = job.in.partition == nullptr || job.need.empty() || !queue_.suspended_.empty()
+                             ? Wait::unavailable
+                             : obstacle(entry);
             if (job.reason != Wait::unavailable) job.priority = priority_of(job);
             if (job.reason != Wait::none) continue;
             ranks_.push_back({job.marks.forced ? std::numeric_limits<int>::max() : job.in.partition->tier,
@@ -205,8 +206,9 @@ private:
         if (!limit_within(job, job.need)) return false;
 
         const auto free = static_cast<int>(calendar_.free_now()[Inventory::cpus]);
-        for (int cpus = std::max(std::min(request.max_cpus, free), request.cpus); cpus >= request.cpus;
-             --cpus) {
+        const int step = request.cpus_of_a_task();
+        const int more_tasks = std::max(std::min(request.max_cpus, free) - request.cpus, 0) / step;
+        for (int cpus = request.cpus + more_tasks * step; cpus >= request.cpus; cpus -= step) {
             auto holding =
                 cap_on(rank, cpus) == Wait::none ? queue_.inventory_.pick(request, cpus) : std::nullopt;
             const auto length = holding ? limit_within(job, holding->amounts) : std::nullopt;

@@ -18,7 +18,7 @@ void Grant::apply_to(Job& started, WallTime now) const {
     started.queued.reserving_since.reset();
     started.queued.forced = false;
     Request& request = started.request;
-    if (request.tasks == request.cpus) request.tasks = cpus;
+    if (request.tasks > 0) request.tasks += (cpus - request.cpus) / request.cpus_of_a_task();
     request.cpus = cpus;
     request.dependencies.clear();  // they are met for good, should it be requeued
     request.memory = request.memory_for(cpus);

@@ -65,6 +65,8 @@ public:
     void note(JobRef job, Progress progress);
 
     void drain(std::string reason) { drained_ = std::move(reason); }
+    /// Like a drain, but for a fault of the node, so not even a forced job starts. It is not stored.
+    void suspend(std::string reason) { suspended_ = std::move(reason); }
 
     Decisions pass(WallTime now, const CpuSet& online);
 
@@ -147,6 +149,7 @@ private:
     FairShare fair_share_;
     Tallies tallies_;
     std::string drained_;
+    std::string suspended_;
     std::map<JobRef, Waiting> waiting_;
     std::map<JobRef, Running> running_;
     long waiting_tasks_ = 0;

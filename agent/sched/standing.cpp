@@ -37,6 +37,7 @@ std::string Queue::describe(const Waiting& job) const {
     case Wait::array_limit:
         return fmt::format("its array may run {} at a time", count_of(job.request.array_limit, "task"));
     case Wait::unavailable:
+        if (!suspended_.empty()) return suspended_;
         if (job.in.partition == nullptr)
             return fmt::format("its partition {} is no longer in the settings", job.request.partition);
         return job.need.empty() ? inventory_.need(job.request, job.request.cpus).error().what

@@ -186,6 +186,8 @@ Result<std::vector<Dependency>> parse_dependencies(std::string_view text) {
         return fail("{} mixes , (all of them) and ? (any of them)", quote(text));
     std::vector<Dependency> dependencies;
     for (const std::string_view item : split(text, ",?")) {
+        if (item.ends_with(':') || item.find("::") != std::string_view::npos)
+            return fail("{} lacks a job", quote(item)).with_hint("is a variable in it empty?");
         auto parts = split(item, ":");
         if (parts.empty() || parse_number<int>(parts.front())) parts.insert(parts.begin(), "afterany");
         const auto condition = from_name<After>(parts.front());

@@ -148,6 +148,8 @@ Result<> distribution(Wishes& wishes, Value value) {
             !part.starts_with("plane"))
             return fail("{} is not a distribution", quote(value))
                 .with_hint("write block:block or block:cyclic");
+        if (part == "arbitrary" || part.starts_with("plane"))
+            wishes.ignore("--distribution=" + printable(part));
     }
     wishes.spread = parts.size() > 1 && parts[1].ends_with("cyclic");
     return {};
@@ -385,6 +387,27 @@ Result<std::span<const Word>> read_options(std::span<const Word> words, Front fr
 
 Result<> set_option(std::string_view name, std::string_view value, Wishes& wishes) {
     return apply(*JW_TRY(find_long(name, Front::batch)), value, wishes);
+}
+
+Result<> set_by_variable(std::string_view variable, std::string_view value, Wishes& wishes) {
+    constexpr auto read = std::to_array<std::string_view>(
+        {"account",      "array-inx",  "distribution",  "error",         "exclusive",
+         "export",       "gpus",       "gpus-per-node", "gpus-per-task", "gres",
+         "hint",         "input",      "job-name",      "mem-per-cpu",   "mem-per-gpu",
+         "mem-per-node", "no-requeue", "open-mode",     "output",        "partition",
+         "qos",          "requeue",    "signal",        "timelimit",     "wait"});
+    const std::string name = lower_case(replace_all(variable.substr(variable.find('_') + 1), "_", "-"));
+    if (!contains(read, name)) {
+        wishes.ignore(printable(variable));
+        return {};
+    }
+    if (name.starts_with("mem-"))
+        wishes.memory = wishes.memory_per_cpu = wishes.memory_per_gpu = std::nullopt;
+    return set_option(name == "array-inx"      ? "array"
+                      : name == "mem-per-node" ? "mem"
+                      : name == "timelimit"    ? "time"
+                                               : name,
+                      name == "exclusive" ? "" : value, wishes);
 }
 
 std::string describe_options(Front front) {

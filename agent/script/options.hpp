@@ -18,6 +18,8 @@ Result<std::span<const Word>> read_options(std::span<const Word> words, Front fr
 /// One option by its long name, for the dialects that spell it otherwise.
 Result<> set_option(std::string_view name, std::string_view value, Wishes& wishes);
 
+/// One of sbatch's variables, such as SBATCH_PARTITION. One that stands for no option here is warned about.
+Result<> set_by_variable(std::string_view variable, std::string_view value, Wishes& wishes);
 std::string describe_options(Front front);
 
 /// The same for the options of bsub and of qsub.

@@ -135,10 +135,18 @@ private:
         return {};
     }
 
+    /// "afterokarray:7[].server"
+    Result<> depend(Value value) {
+        JW_TRY(set_option("dependency", replace_all(replace_all(value, "array", ""), "[]", ""), wishes_));
+        for (Dependency& dependency : wishes_.dependencies)
+            dependency.job = replace_all(
+                replace_all(dependency.job.substr(0, dependency.job.find('.')), "[", "_"), "]", "");
+        return {};
+    }
+
     Result<> attribute(Value text) {
         const auto [key, value] = key_and_value(text);
-        if (key == "depend")
-            return set_option("dependency", replace_all(replace_all(value, "array", ""), "[]", ""), wishes_);
+        if (key == "depend") return depend(value);
         if (key == "block") return set_option("wait", "", wishes_);
         if (key != "umask") {
             wishes_.ignore("-W " + printable(key));

@@ -52,6 +52,25 @@ std::vector<Amount> resources_of(const Wishes& wishes) {
     return all;
 }
 
+/// A value in quotes may hold commas: A='1,2',B=3.
+std::vector<std::string> split_exports(std::string_view list) {
+    std::vector<std::string> items(1);
+    for (std::size_t at = 0; at < list.size(); ++at) {
+        const bool opens = (list[at] == '"' || list[at] == '\'') && items.back().ends_with('=');
+        if (const auto close = opens ? list.find(list[at], at + 1) : std::string_view::npos;
+            close != std::string_view::npos) {
+            items.back() += list.substr(at + 1, close - at - 1);
+            at = close;
+        } else if (list[at] == ',') {
+            items.emplace_back();
+        } else {
+            items.back() += list[at];
+        }
+    }
+    std::erase(items, "");
+    return items;
+}
+
 bool has_nul(const std::string& text) {
     return text.find('\0') != std::string::npos;
 }
@@ -75,6 +94,10 @@ Result<Request> request_of(const Wishes& wishes) {
             .with_hint(
                 "ask for one node; for work across nodes, run jobwarden beside Slurm and submit there");
     }
+    for (const Wishes::Text& pattern : {wishes.output, wishes.error, wishes.input})
+        JW_TRY(expand_file_pattern(pattern.value_or(""), {}));
+    if (wishes.time_limit > 0s && wishes.time_min > wishes.time_limit)
+        return fail("--time-min is longer than the time limit");
     const ArraySpec array = wishes.array ? JW_TRY(parse_array(*wishes.array)) : ArraySpec{};
     if (wishes.memory_per_gpu && gpus_wished(wishes) == 0)
         return fail("--mem-per-gpu needs a request for GPUs");
@@ -116,9 +139,9 @@ Result<Request> request_of(const Wishes& wishes) {
 std::vector<std::string> exported(const Wishes& wishes, const std::vector<std::string>& environment,
                                   const std::vector<std::string>& basics) {
     const std::string list = wishes.exports.value_or("ALL");
-    const auto items = split(list, ",");
+    const std::vector<std::string> items = split_exports(list);
     const auto has = [&](std::string_view word) {
-        return std::ranges::any_of(items, [&](auto item) { return upper_case(item) == word; });
+        return std::ranges::any_of(items, [&](const auto& item) { return upper_case(item) == word; });
     };
     const Environment own(environment);
     Environment passed(has("ALL") ? environment : has("NIL") ? std::vector<std::string>{} : basics);

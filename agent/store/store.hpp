@@ -27,9 +27,7 @@ public:
     [[nodiscard]] const std::optional<Error>& damage() const { return damage_; }
 
     /// Gives a new job its key, and the same number as its id, unless it has them. It keeps them if the write
-    /// fails, and
-    /// a later save() makes up for that.
-    /// Another scheduler's job has no `launch`.
+    /// fails, and a later save() makes up for that. Another scheduler's job has no `launch`.
     Result<> add(Job& job, const Launch* launch);
 
     /// Once a job has ended, its script and environment are dropped.

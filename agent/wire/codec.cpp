@@ -37,8 +37,9 @@ JW_RECORD(MemoryEvidence, use, processes, files)
 JW_RECORD(OomRecord, scope, kills, victims, at_inner_limit, bound_to_numa)
 JW_RECORD(Sender, pid, uid, name, user, in_job)
 JW_RECORD(Death, pid, name, signal, at, sender, from_kernel)
+JW_RECORD(PassedOn, signal, at, by)
 JW_RECORD(Evidence, oversubscription, culprits, starvation, crowders, bad_binding, memory, oom, io_per_second,
-          deaths, saw_every_death)
+          deaths, passed_on, saw_every_death)
 JW_RECORD(Owner, uid, gid, groups, name, group_names, looked_up)
 JW_RECORD(Amount, name, type, count)
 JW_RECORD(Dependency, condition, job)
@@ -91,7 +92,8 @@ JW_RECORD(Topology::Gpu, model, file, cpus)
 JW_RECORD(Topology::NumaNode, id, memory)
 JW_RECORD(Topology::Cache, name, size, count)
 JW_RECORD(Topology, cpu_model, cores, numa_nodes, caches, memory, cpus, gpus)
-JW_RECORD(Call, version, op, id, all, after, request, launch, hold, test_only, signal, reason, since)
+JW_RECORD(Call, version, op, id, all, after, request, launch, hold, test_only, signal, reason, since,
+          only_waiting)
 JW_RECORD(Reply, version, error, warnings, jobs, more_after, job, status, topology, recording, logins,
           verdict_dir, shares, weights)
 
@@ -165,7 +167,8 @@ template <typename T>
 void unpack(const Json& json, T& value, bool raw) {
     if constexpr (std::is_same_v<T, std::string>) {
         // A verdict file is its user's to edit, so no text is taken to be inert already.
-        value = raw ? unescape(json.get<std::string>()) : printable(json.get<std::string>(), 8192);
+        value =
+            raw ? unescape(json.get<std::string>()) : printable(json.get<std::string>(), std::string::npos);
     } else if constexpr (NamedEnum<T>) {
         const auto known = from_name<T>(json.get<std::string>());
         if (!known) throw std::invalid_argument("unknown name " + quote(json.get<std::string>()));

@@ -51,8 +51,9 @@ struct Call {
     bool hold = false;       // submit
     bool test_only = false;  // submit
     std::optional<SignalOrder> signal{};
-    std::string reason{};  // drain
-    WallTime since{};      // jobs: none that ended before
+    std::string reason{};       // drain
+    WallTime since{};           // jobs: none that ended before
+    bool only_waiting = false;  // cancel: what has started by now is left alone
 };
 
 struct Reply {

@@ -48,7 +48,7 @@ public:
 
 private:
     std::optional<Background> process_;
-mutable Words jobs_;
+    mutable Words jobs_;
 };
 
 void bench_watching();

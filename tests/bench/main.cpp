@@ -62,7 +62,8 @@ Daemon::Daemon(const std::string& settings, const std::function<void(const std::
 
 Daemon::~Daemon() {
     for (const char* order : {"cancel", "wait"}) {
-        for (const std::string& job : jobs_) run({"agentctl", "--socket", directory.path + "/socket", order, job});
+        for (const std::string& job : jobs_)
+            run({"agentctl", "--socket", directory.path + "/socket", order, job});
     }
     process_->end(SIGTERM);
 }

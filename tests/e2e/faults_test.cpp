@@ -125,7 +125,7 @@ TEST_F(Faults, WithTheDiskFullSubmissionsAreRefusedNothingIsKilledAndNothingIsLo
 TEST_F(Faults, ADamagedDatabaseIsKeptAndItsRunningJobsAreStillWatched) {
     start({with_metrics});
     const std::string job = submit("workload spin 2", {"-J", "precious"}, nobody);
-await("the job", [&] { return output(job) == "ready\n"; });
+    await("the job", [&] { return output(job) == "ready\n"; });
     stop();
     const std::string garbage(10'000, 'x');
     spit(path("state/jobs.db"), garbage);
@@ -209,7 +209,7 @@ TEST_F(Faults, EventsThatTheRingHasNoRoomForAreCountedAndNoVerdictRestsOnThem) {
 TEST_F(Faults, OneUsersFloodOfRequestsThreadsAndJobsLeavesTheOthersServedAndGuarded) {
     start({{"scheduler.max_jobs", "20"}});
     const std::string threads = submit("workload idle 5000", {}, games);
-await("the threads", [&] { return output(threads) == "ready\n"; });
+    await("the threads", [&] { return output(threads) == "ready\n"; });
     const std::string script = R"(
 import socket, sys, time
 def connect():

@@ -90,9 +90,10 @@ TEST_F(Fronts, AccountForJobsAndRefuseWhatTheyDoNotKnow) {
     EXPECT_EQ(front("squeue -ho %i").out, "4_[3]\n3\n");
     EXPECT_THAT(front("sprio -ho '%i %r'").out, "4 default\n");
     EXPECT_THAT(front("sshare -nP").out, HasSubstr("\n root|root|1|1.000000|"));
-    for (const char* line : {"squeue --federation", "squeue -o %Z", "squeue -t asleep", "sinfo --reservation",
-                             "sacct -o AveVMSize", "scontrol update job=3", "scancel", "scancel -u ''",
-                             "srun --mpi=pmix true", "bsub -Zs true", "bjobs -z"}) {
+    for (const char* line :
+         {"squeue --federation", "squeue -o %Z", "squeue -t asleep", "sinfo --reservation",
+          "sacct -o AveVMSize", "scontrol update job=3", "scancel", "scancel -u ''", "scancel '4_[1'",
+          "bkill 0 3", "bsub -I -i file true", "srun --mpi=pmix true", "bsub -Zs true", "bjobs -z"}) {
         const Ran ran = front(line);
         EXPECT_EQ(ran.status, 2) << line;
         EXPECT_THAT(ran.err, testing::StartsWith(std::string(split(line, " ").front()) + ": "));
@@ -118,6 +119,21 @@ TEST_F(Fronts, SpeakLsf) {
     EXPECT_EQ(output("2"), "a  b 2\n");
     EXPECT_THAT(front("bjobs -d").out, testing::AllOf(HasSubstr("EXIT"), HasSubstr("DONE")));
     EXPECT_EQ(front("bsub -I echo here").out, "here\n");
+}
+
+TEST_F(Fronts, CancellingWhatWaitsStartsNothingAndSparesWhatRuns) {
+    start();
+    front("sbatch -t 60 --wrap 'sleep 600'; sbatch -c 2 --wrap true; sbatch -a 1-3 --wrap 'touch ran'");
+    EXPECT_EQ(front("scancel -t PENDING --me").status, 0);
+    EXPECT_EQ(front("squeue -ho %i").out, "1\n");
+    EXPECT_EQ(front("sacct -nPX -o Start -j 3").out.find('T'), std::string::npos);
+}
+
+TEST_F(Fronts, AnInteractiveBsubHonoursItsInterpreterAndIsNoArray) {
+    start();
+    EXPECT_EQ(front("printf '#!/bin/bash\\necho ${BASH_VERSION:+bash}' | bsub -I").out, "bash\n");
+    EXPECT_THAT(front("bsub -I -J 'a[1-2]' true").err, HasSubstr("cannot be interactive"));
+    EXPECT_EQ(front("B=2 salloc srun --export=A=1 /bin/sh -c 'echo $A$B $SLURM_PROCID'").out, "1 0\n");
 }
 
 }  // namespace

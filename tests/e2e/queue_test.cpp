@@ -138,5 +138,59 @@ TEST_F(Scheduling, PlaceAndSimulateNeedNoDaemon) {
     EXPECT_THAT(ctl({"simulate", path("log"), "--cpus", "1"}).err, HasSubstr("asks for 2 CPUs"));
 }
 
+TEST_F(Scheduling, ALongListOfTasksLosesNone) {
+    start();
+    Words squares;
+    for (long root = 1; root <= 3000; ++root) squares.push_back(std::to_string(root * root));
+    const std::string array = submit("true", {"-H", "-a", join(squares, ",")});
+    stop();
+    launch();
+    EXPECT_EQ(query({"status"})["pending_jobs"], 3000);
+    EXPECT_EQ(verdict(array + "_9000000")["state"], "pending");
+}
+
+TEST_F(Scheduling, JobsKeepTheirPlacesWhileTheNodeCannotStartAny) {
+    start({{"scheduler.tmp_dir", quote(path("scratch"))}});
+    const std::string job = submit("true");
+    await("the reason", [&] { return row(job)["pending_reason"] == "unavailable"; });
+    EXPECT_THAT(query({"why-pending", job})["detail"].get<std::string>(), HasSubstr("scheduler.tmp_dir"));
+    EXPECT_THAT(unwrapped(ctl({"doctor"}).out), HasSubstr("jobs cannot be started"));
+    ASSERT_EQ(run({"mkdir", "-m", "1777", path("scratch")}).status, 0);
+    EXPECT_EQ(ending(job)["state"], "completed");
+}
+
+TEST_F(Scheduling, NothingStartsOnceTheSchedulerIsTurnedOff) {
+    start();
+    const std::string first = submit("sleep 600", {"-c", "2"});
+    const std::string second = submit("true");
+    configure({{"scheduler.enabled", "false"}});
+    reload();
+    cancel(first);
+    EXPECT_EQ(query({"why-pending", second})["detail"], "scheduler.enabled is false");
+}
+
+TEST_F(Scheduling, AForcedTaskOutlivesTheDependencyOfItsArray) {
+    start();
+    const std::string first = submit("true", {"-H"});
+    const std::string array = submit(until_go, {"-a", "1-2", "-d", "afterok:" + first});
+    ctl({"force", array + "_1"});
+    cancel(first);
+    EXPECT_EQ(ending(array + "_2")["state"], "cancelled");
+    spit(path("go"), "");
+    EXPECT_EQ(ending(array + "_1")["state"], "completed");
+}
+
+TEST_F(Scheduling, AJobThatDiesOfASignalThatWasAskedForIsToldWhoAsked) {
+    start();
+    const std::string warned = submit("exec sleep 600", {"-t", "60s", "--signal", "B:USR1@59"});
+    const std::string signalled = submit_ready("workload spin 1; exit $?");
+    ctl({"cancel", "-s", "USR2", signalled});
+    for (const auto& [job, words] :
+         {std::pair{warned, "SIGUSR1, as the job's --signal asked"}, {signalled, "SIGUSR2, as root asked"}}) {
+        EXPECT_EQ(ending(job)["reason"], "signal");
+        EXPECT_THAT(explanation(job), HasSubstr(words));
+    }
+}
+
 }  // namespace
 }  // namespace jw::test

@@ -194,5 +194,18 @@ TEST(Simulation, MeetsThePublishedFiguresOnTheKthLog) {
     EXPECT_LE(ratio(ours.max_wait, easy.max_wait), 1.5);
 }
 
+TEST(Ranges, GrowByWholeTasks) {
+    Desk desk(eight);
+    desk.submit("-c 1");
+    const Request& granted = desk.job(desk.submit("-n 1 -c 2 --max-tasks 4")).request;
+    EXPECT_EQ(std::pair(granted.tasks, granted.cpus), std::pair(3, 6));
+}
+
+TEST(Arrays, OfSingletonsRunOneTaskAtATime) {
+    Desk desk(eight);
+    EXPECT_EQ(desk.state(desk.submit("-a 1-3 -d singleton")), "array_limit");
+    EXPECT_EQ(desk.queue->waiting(), 2);
+}
+
 }  // namespace
 }  // namespace jw

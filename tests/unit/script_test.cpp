@@ -207,5 +207,25 @@ TEST(JobEnvironment, FileNamesTakeSlurmsPatterns) {
     EXPECT_FALSE(expand_file_pattern("%", task));
 }
 
+TEST(Forms, ADependencyWithAnEmptyJobIsRefusedAndOneOfPbsLosesItsServer) {
+    EXPECT_THAT(refusal("#SBATCH -d afterok:1:"), HasSubstr("lacks a job"));
+    const Wishes wishes = must(read("#PBS -W depend=afterok:7.head:8[2].head"));
+    EXPECT_EQ(std::pair(wishes.dependencies.at(0).job, wishes.dependencies.at(1).job),
+              (std::pair<std::string, std::string>("7", "8_2")));
+}
+
+TEST(Forms, AnExportedValueMayHoldCommasInQuotes) {
+    EXPECT_THAT(exported({.exports = "A='1,2',B,C=it's"}, {"B=3", "D=4"}, {}),
+                ElementsAre("A=1,2", "B=3", "C=it's"));
+}
+
+TEST(Forms, SbatchsVariablesAreReadOrWarnedAbout) {
+    Wishes wishes;
+    must(set_by_variable("SBATCH_MEM_PER_NODE", "2G", wishes));
+    must(set_by_variable("SBATCH_CONSTRAINT", "fast", wishes));
+    EXPECT_EQ(wishes.memory, gib(2));
+    EXPECT_THAT(warnings_of(wishes), ElementsAre(HasSubstr("SBATCH_CONSTRAINT")));
+}
+
 }  // namespace
 }  // namespace jw

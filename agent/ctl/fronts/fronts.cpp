@@ -58,12 +58,12 @@ std::vector<JobSummary> filter_jobs(std::vector<JobSummary> jobs, const Invocati
             std::erase_if(jobs,
                           [&](const JobSummary& job) { return !contains(wanted, std::invoke(field, job)); });
     };
-    std::vector<std::string> users =
-        given.has("me") ? std::vector{own_user_name()} : items_of(given.text("user"));
+    std::vector<std::string> users = items_of(given.text("user"));
     for (std::string& user : users) {
         if (const auto uid = parse_number<Uid>(user)) user = look_up({.uid = *uid}).name;
     }
     keep(users, &JobSummary::user);
+    if (given.has("me")) keep({own_user_name()}, &JobSummary::user);
     keep(items_of(given.text("name")), &JobSummary::name);
     keep(items_of(given.text("partition")), &JobSummary::partition);
     keep(items_of(given.text("account")), &JobSummary::account);
@@ -78,6 +78,8 @@ Result<std::vector<std::string>> expand_ids(const std::vector<std::string>& ids)
             const auto bracket = id.find('[');
             if (bracket == std::string::npos) all.push_back(id);
             if (bracket == std::string::npos) continue;
+            if (!id.ends_with(']') || id.ends_with("[]"))
+                return usage_error(fail("{} is not a job, or tasks such as 7_[1-3]", quote(id)));
             const std::string array = id.substr(0, id.find_first_of("_["));
             Indices tasks =
                 JW_TRY(Indices::parse(id.substr(bracket + 1, id.find_first_of("%]") - bracket - 1)));
@@ -112,6 +114,14 @@ std::vector<JobSummary> with_each_task(const std::vector<JobSummary>& jobs) {
             all.emplace_back(job).id = fmt::format("{}_{}", job.id, tasks.front());
     }
     return all;
+}
+
+std::vector<std::string> ids_to_cancel(std::vector<JobSummary> jobs) {
+    std::ranges::reverse(jobs);
+    std::ranges::stable_sort(jobs, {}, &JobSummary::state);
+    std::vector<std::string> ids(jobs.size());
+    std::ranges::transform(jobs, ids.begin(), &JobSummary::id);
+    return ids;
 }
 
 std::string format_time(WallTime time, const char* format) {

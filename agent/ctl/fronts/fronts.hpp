@@ -24,6 +24,9 @@ Result<std::vector<std::string>> expand_ids(const std::vector<std::string>& ids)
 /// One line for each of the tasks that an array's line stands for.
 std::vector<JobSummary> with_each_task(const std::vector<JobSummary>& jobs);
 
+/// Those that wait come first, the latest first, so that no cancellation makes room for one that is to
+/// follow.
+std::vector<std::string> ids_to_cancel(std::vector<JobSummary> jobs);
 std::vector<std::string> items_of(const std::string& list);
 std::string own_user_name();
 

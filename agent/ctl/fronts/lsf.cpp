@@ -6,6 +6,7 @@
 #include "agent/ctl/fronts/fronts.hpp"
 #include "agent/ctl/submission.hpp"
 #include "agent/os/system.hpp"
+#include "agent/script/directives.hpp"
 #include "agent/script/forms.hpp"
 
 namespace jw {
@@ -44,7 +45,13 @@ Result<Output> bsub(const Invocation& given) {
     }
     if (!wishes.name) wishes.name = "bsub";
     if (wishes.interactive) {
-        draft.operands = {"/bin/sh", "-c", draft.script};
+        if (wishes.input)
+            return usage_error(fail("an interactive job reads this terminal, so it takes no -i"));
+        draft.operands = {"/bin/sh", "-c",
+                          R"(printf %s "$0" >"$TMPDIR/.script" && exec "$@" "$TMPDIR/.script")",
+                          draft.script};
+        std::ranges::move(interpreter_of(draft.script, wishes.shell.value_or("")),
+                          std::back_inserter(draft.operands));
         return run_interactively(std::move(draft), true);
     }
     const JobSummary job = JW_TRY(send_to_daemon(draft));
@@ -121,15 +128,16 @@ Result<Output> bkill(const Invocation& given) {
     const bool all = contains(given.operands, "0") || (given.operands.empty() && given.has("name"));
     if (given.operands.empty() && !all)
         return usage_error(fail("it needs a job, -J NAME, or 0 for all of yours"));
+    if (all && given.operands.size() > 1)
+        return usage_error(fail("0 stands for all of your jobs, so it takes no other beside it"));
     for (const char* option : {"user", "name", "partition"}) {
         if (given.has(option) && (!all || items_of(given.text(option)).empty()))
             return usage_error(fail("-u, -J and -q take a value, and choose only among the jobs of 0"));
     }
-    std::vector<Text> ids = all ? std::vector<Text>{} : JW_TRY(expand_ids(given.operands));
-    for (const JobSummary& job :
-         all ? JW_TRY(lsf_jobs(given, {.op = Op::jobs}, {})) : std::vector<JobSummary>{}) {
-        if (job.scheduler == Scheduler::jobwarden) ids.push_back(job.id);
-    }
+    std::vector<JobSummary> chosen =
+        all ? JW_TRY(lsf_jobs(given, {.op = Op::jobs}, {})) : std::vector<JobSummary>{};
+    std::erase_if(chosen, [](const JobSummary& job) { return job.scheduler != Scheduler::jobwarden; });
+    const std::vector<Text> ids = all ? ids_to_cancel(std::move(chosen)) : JW_TRY(expand_ids(given.operands));
     if (ids.empty()) return fail("no unfinished job matches");
     const int signal = JW_TRY(parse_signal(given.text("signal", "KILL")));
     const Call call = signal == SIGKILL

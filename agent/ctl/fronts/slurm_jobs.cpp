@@ -21,6 +21,20 @@ Result<Output> salloc(const Invocation& given) {
     return run_interactively(std::move(draft), true);
 }
 
+/// The caller's jobs that scancel's options pick.
+Result<std::vector<std::string>> choose_jobs(const Invocation& given, bool only_running) {
+    const std::string own = own_user_name();
+    std::vector<JobSummary> chosen;
+    for (const JobSummary& job :
+         filter_jobs(JW_TRY(jobs_named(given.client(), {.op = Op::jobs}, given.operands)), given)) {
+        const bool may = job.scheduler == Scheduler::jobwarden && (job.user == own || ::geteuid() == 0);
+        if (may && JW_TRY(is_in_states(job, given.text("state"))) &&
+            (!only_running || job.state == JobState::running))
+            chosen.push_back(job);
+    }
+    return ids_to_cancel(std::move(chosen));
+}
+
 Result<Output> scancel(const Invocation& given) {
     const bool filtered =
         std::ranges::any_of(std::array{"user", "me", "name", "partition", "account", "qos", "state"},
@@ -41,19 +55,10 @@ Result<Output> scancel(const Invocation& given) {
                                                    : Recipients::steps;
         if (signal != SIGKILL) call = {.op = Op::signal, .signal = SignalOrder{signal, to}};
     }
-    std::vector<std::string> ids = filtered ? std::vector<std::string>{} : JW_TRY(expand_ids(given.operands));
-    const std::string own = own_user_name();
-    for (const JobSummary& job :
-         filtered ? filter_jobs(JW_TRY(jobs_named(given.client(), {.op = Op::jobs}, given.operands)), given)
-                  : std::vector<JobSummary>{}) {
-        const bool may = job.scheduler == Scheduler::jobwarden && (job.user == own || ::geteuid() == 0);
-        if (!may || !JW_TRY(is_in_states(job, given.text("state"))) ||
-            (call.signal && job.state != JobState::running))
-            continue;
-        // The line of an array stands only for its waiting tasks.
-        for (const JobSummary& each : given.has("state") ? with_each_task({job}) : std::vector{job})
-            ids.push_back(each.id);
-    }
+    const std::string states = given.text("state");
+    call.only_waiting = !JW_TRY(is_in_states({.state = JobState::running}, states));
+    std::vector<std::string> ids =
+        JW_TRY(filtered ? choose_jobs(given, call.signal.has_value()) : expand_ids(given.operands));
     if (given.has("quiet"))
         std::erase_if(ids, [&](const std::string& id) {
             const auto known = list_jobs(given.client(), {.op = Op::jobs, .id = id});

@@ -17,6 +17,7 @@
 #define PF_KTHREAD 0x00200000
 
 #define TASK_RUNNING 0x0000
+#define TASK_INTERRUPTIBLE 0x0001
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_NOLOAD 0x0400
 
@@ -52,6 +53,7 @@ struct cred {
 
 struct rq {
     __u64 clock;
+    __u64 clock_task;
 };
 
 struct cfs_rq {
@@ -59,6 +61,7 @@ struct cfs_rq {
 };
 
 struct sched_entity {
+    __u64 exec_start;
     __u64 sum_exec_runtime;
     struct cfs_rq* cfs_rq;
 };
@@ -159,6 +162,15 @@ static __always_inline __u64 task_waited(struct task_struct* task) {
     if (!queued || task_state(task) != TASK_RUNNING || !bpf_core_field_exists(task->se.cfs_rq)) return waited;
     const __u64 clock = task->se.cfs_rq->rq->clock;
     return clock > queued ? waited + (clock - queued) : waited;
+}
+
+/* At least how long ago it last ran. The run queue's clock stands still on an idle CPU, and leaves interrupts
+ * out, so it can only be behind. */
+static __always_inline __u64 task_rested(struct task_struct* task) {
+    const __u64 last_ran = task->se.exec_start;
+    if (!last_ran || !bpf_core_field_exists(task->se.cfs_rq)) return 0;
+    const __u64 clock = task->se.cfs_rq->rq->clock_task;
+    return clock > last_ran ? clock - last_ran : 0;
 }
 
 /* Read with a helper, since the verifier of 6.1 cannot walk an array of a typedef. Per-CPU counters lag, and

@@ -28,8 +28,9 @@ struct jw_thread {
     __s32 pid;
     __s32 tid;
     __u32 uid;
-    __u16 cpu;
-    __u16 blocked;
+    __u32 process_threads;
+    __u32 cpu;
+    __u32 blocked;
     struct jw_name process_name;
 };
 

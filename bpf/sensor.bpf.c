@@ -3,7 +3,7 @@
  * The kernel already keeps, for each thread, the time that it ran and the time that it waited for a CPU.
  * So nothing here runs on a context switch:
  *
- *   sweep           once a tick, reports every live thread's totals
+ *   sweep           once a tick, reports the totals of every process, and of each thread that may have run
  *   on_thread_exit  reports the final totals of a job's thread, so that short lives count too
  *   on_fork         makes a member's child a member, however it detaches later
  *   on_free         forgets a member
@@ -46,6 +46,9 @@ struct {
 /* Events that did not fit the ring, and processes that did not fit the table. */
 __u64 lost = 0;
 
+/* Set before each sweep: a thread that has slept for longer has nothing new to tell. */
+__u64 dormant_after_ns = ~0ULL;
+
 static __always_inline __u64 start_ticks(struct task_struct* task) {
     return task->group_leader->start_boottime / NS_PER_TICK;
 }
@@ -84,7 +87,8 @@ static __always_inline void describe(struct jw_thread* thread, struct task_struc
     thread->pid = task->tgid;
     thread->tid = task->pid;
     thread->uid = task->real_cred->uid.val;
-    thread->cpu = (__u16)task_cpu(task);
+    thread->cpu = task_cpu(task);
+    thread->process_threads = (__u32)task->signal->live.counter;
 
     thread->blocked = (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
     read_name(&thread->process_name, task);
@@ -109,11 +113,19 @@ static __always_inline void report(struct jw_event* event, struct task_struct* t
     }
 }
 
+/* Most of a sweep's time goes on cache misses, and this reads a third of the lines that describe() does. The
+ * first thread always reports, since it stands for its process; once it has exited, all do. */
+static __always_inline int is_dormant(struct task_struct* task) {
+    struct task_struct* leader = task->group_leader;
+    return task_state(task) & TASK_INTERRUPTIBLE && leader != task && !(leader->flags & PF_EXITING) &&
+           task_rested(task) > dormant_after_ns;
+}
+
 SEC("iter/task")
 int sweep(struct bpf_iter__task* ctx) {
     struct task_struct* task = ctx->task;
     /* An exiting thread is on_thread_exit's to report. */
-    if (!task || task->flags & (PF_KTHREAD | PF_EXITING)) return 0;
+    if (!task || task->flags & (PF_KTHREAD | PF_EXITING) || is_dormant(task)) return 0;
 
     /* Inheriting here as well picks up the jobs of an earlier daemon, and stands in for a refused on_fork. */
     const struct jw_member* member = member_of(task);

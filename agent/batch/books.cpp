@@ -85,7 +85,7 @@ Result<> Books::add(Job& job, const Launch& launch) {
     return {};
 }
 
-/// Inside a transaction: the task leaves its array's list as it gets a record, so it can never run twice.
+/// Inside a transaction: the task leaves its array's list as it gets its key, so it can never run twice.
 Result<> Books::give_record(Job& task) {
     if (task.key != JobKey::none) return {};
     Job array = JW_TRY(services_.store.job(task.ref().job));
@@ -98,7 +98,7 @@ Result<> Books::give_record(Job& task) {
         task.first_task = true;
     }
     JW_TRY(services_.store.save(array));
-    JW_TRY(services_.store.add(task, nullptr));
+    services_.store.give_key(task);
     task.alias = JobRef{task.key}.str();
     if (waiting.empty() && task.started) queue_->note(array.ref(), Progress::started);
     return {};

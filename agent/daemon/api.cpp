@@ -197,7 +197,10 @@ Result<> Api::wait(Ticket ticket, const Call& call, const Owner& caller) {
 }
 
 void Api::release_waiters(JobKey job) {
-    if (waiters_.empty() || daemon_.guard().find(job) != nullptr ||
+    const auto may_be_its = [job](const auto& entry) {
+        return entry.second.job == job || entry.second.id.find('_') != std::string::npos;
+    };
+    if (std::ranges::none_of(waiters_, may_be_its) || daemon_.guard().find(job) != nullptr ||
         daemon_.guard().notifier().is_writing(job))
         return;
     const Result<Job> ended = daemon_.services().store.job(job);

@@ -31,7 +31,8 @@ void Recorder::add(const Job& job, const Sample& sample) {
     if (open != open_.end() && open->second.job.allocation.cpus != job.allocation.cpus) finish(job.key);
     Clip& clip = open_[job.key];
     if (clip.samples.empty()) clip.from = job.run_time - sample.elapsed;
-    clip.job = RecordedJob::of(job);
+    // One of our own jobs never changes while it runs.
+    if (clip.samples.empty() || job.scheduler != Scheduler::jobwarden) clip.job = RecordedJob::of(job);
     clip.samples.push_back(sample);
     if (clip.samples.size() == samples_in_clip) finish(job.key);
 }

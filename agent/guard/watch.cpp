@@ -11,19 +11,6 @@ namespace {
 
 constexpr Duration save_every = 1min;
 
-/// CPUs to hold a job to. Its own, unless they are offline or of a topology that is only described.
-CpuSet throttle_target(const Allocation& allocation, const CpuSet& node) {
-    if (!allocation.cpuset.empty() && node.includes(allocation.cpuset)) return allocation.cpuset;
-    const std::vector<int> real(node.begin(), node.end());
-    const std::size_t first =
-        allocation.cpuset.empty() ? 0 : static_cast<std::size_t>(*allocation.cpuset.begin());
-    std::vector<int> chosen;
-    for (std::size_t i = 0; i < static_cast<std::size_t>(allocation.cpus) && i < real.size(); ++i) {
-        chosen.push_back(real[(first + i) % real.size()]);
-    }
-    return CpuSet(std::move(chosen));
-}
-
 }  // namespace
 
 Watch::Watch(Ward ward, Services& services, Notifier& notifier)
@@ -35,15 +22,13 @@ Watch::Watch(Ward ward, Services& services, Notifier& notifier)
       output_(std::move(ward.output)),
       ask_to_stop_(std::move(ward.stop)),
       stop_slack_(ward.stop_slack),
+      restraints_(job_, enclosure_, services.helper, [this] { save(); }),
       saved_at_(now()) {
     job_.latest.reset();
     if (!ward.adopted) return;
-    // The last daemon's helpers have lifted its throttles, unless they were killed with it.
+
     if (custody().cpu_throttle) judge_.resume_throttle(custody().held_back);
-    for (std::optional<Restraint>* restraint :
-         {&custody().cpu_throttle, &custody().cpu_weight, &custody().memory_hold}) {
-        if (const auto stale = std::exchange(*restraint, std::nullopt)) best_effort(enclosure_.undo(*stale));
-    }
+    restraints_.undo_stale();
     job_.usage.timeline.add(
         {.length = std::max(now() - started_ - job_.usage.timeline.total().length, Duration{})});
     if (job_.stop) signal_stop();
@@ -57,7 +42,7 @@ JobSummary Watch::summary(bool with_details) const {
 
 Footing Watch::footing(const CpuSet& node) const {
     const Allocation& allocation = job_.allocation;
-    return {allocation.cpus, allocation.bound ? allocation.cpuset & node : node, cpu_throttle_ != nullptr};
+    return {allocation.cpus, allocation.bound ? allocation.cpuset & node : node, restraints_.on_cpu()};
 }
 
 void Watch::add(const SignalSent& signal) {
@@ -116,7 +101,7 @@ Sample Watch::step(JobLoad load, const CpuSet& node, std::vector<Crowder> crowde
     count(load_);
     Sample sample = load_.sample;
     sample.memory = memory_.read(job_, enclosure_.cgroup(), load_, *services_.readers);
-    sample.held_back = cpu_throttle_ && custody().held_back;
+    sample.held_back = restraints_.on_cpu() && custody().held_back;
     job_.latest = sample;
     job_.latest->memory = memory_.last();
     job_.usage.add(*job_.latest);
@@ -194,46 +179,8 @@ void Watch::follow_memory_action(const Policy& rules) {
 }
 
 void Watch::restrain(const Decision& decision, const CpuSet& node) {
-    const Allocation& allocation = job_.allocation;
-    custody().held_back = decision.held_back;
     if (!is_own() && (decision.throttle_cpu || decision.hold_memory)) keep_orphans();
-    keep(cpu_throttle_, custody().cpu_throttle, decision.throttle_cpu,
-         [&] { return enclosure_.plan_cpu_throttle(allocation.cpus, throttle_target(allocation, node)); });
-    // Under a quota alone it would take its share in bursts on every CPU, its neighbours' too.
-    const bool yields = cpu_throttle_ && !allocation.bound && !custody().cpu_throttle->file.empty();
-    const auto weight = yields && !cpu_weight_ ? enclosure_.cgroup().lowest_weight() : std::nullopt;
-    keep(cpu_weight_, custody().cpu_weight, yields && (cpu_weight_ || weight),
-         [&] { return weight.value_or(Restraint{}); });
-    keep(memory_hold_, custody().memory_hold, decision.hold_memory,
-         [&] { return enclosure_.plan_memory_hold(allocation.memory.value_or(job_.node_memory)); });
-}
-
-void Watch::keep(std::unique_ptr<Throttle>& throttle, std::optional<Restraint>& record, bool wanted,
-                 const std::function<Restraint()>& plan) {
-    if (!wanted) {
-        if (throttle && &throttle != &cpu_weight_)
-            log(Level::info, fmt::format("job {}: its throttle is lifted", job_.id), job_.id);
-        changed_ |= record.has_value();
-        throttle.reset();
-        record.reset();
-        return;
-    }
-    if (throttle) {
-        best_effort(throttle->renew());
-        return;
-    }
-    record = plan();
-    save();
-    auto imposed = Throttle::impose(services_.helper, enclosure_, *record);
-    if (imposed) {
-        throttle = *std::move(imposed);
-        return;
-    }
-    record.reset();
-    if (!std::exchange(complained_, true)) {
-        log(Level::error, fmt::format("job {}: cannot throttle it: {}", job_.id, imposed.error().message()),
-            job_.id);
-    }
+    restraints_.follow(decision, node);
 }
 
 /// A throttle that could not be imposed is not recorded as done. A kill that could not be stored is not
@@ -241,7 +188,7 @@ void Watch::keep(std::unique_ptr<Throttle>& throttle, std::optional<Restraint>& 
 void Watch::take_steps(const std::vector<Step>& steps, const Policy& rules) {
     for (const Step& step : steps) {
         const bool imposed =
-            step.reason == Reason::memory_limit ? memory_hold_ != nullptr : cpu_throttle_ != nullptr;
+            step.reason == Reason::memory_limit ? restraints_.on_memory() : restraints_.on_cpu();
         if (step.observed) {
             job_.record(step);
             changed_ = true;
@@ -252,7 +199,7 @@ void Watch::take_steps(const std::vector<Step>& steps, const Policy& rules) {
         } else if (step.rung == Rung::kill) {
             if (stop(step.reason)) return;
             judge_ = {};
-            if (cpu_throttle_) judge_.resume_throttle(custody().held_back);
+            if (restraints_.on_cpu()) judge_.resume_throttle(custody().held_back);
         } else if (step.rung == Rung::warn || imposed) {
             job_.record(step);
             save();
@@ -283,8 +230,7 @@ Result<> Watch::stop(Reason reason, const std::string& by) {
 }
 
 void Watch::signal_stop() {
-    memory_hold_.reset();  // a job that is held cannot act on TERM
-    custody().memory_hold.reset();
+    restraints_.release_memory();  // a job that is held cannot act on TERM
     const Duration grace = policy().kill_grace;
     kill_at_ = now() + grace;
     if (ask_to_stop_(grace)) {
@@ -322,9 +268,7 @@ void Watch::keep_orphans() {
 }
 
 Job Watch::conclude(const JobLoad& rest, const Result<Outcome>& outcome) {
-    cpu_throttle_.reset();
-    cpu_weight_.reset();
-    memory_hold_.reset();
+    restraints_.release_all();
     count(rest);
 
     job_.exit = outcome ? outcome->exit : Exit{.failure = outcome.error().message()};

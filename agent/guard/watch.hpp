@@ -6,7 +6,7 @@
 #include "agent/guard/culprit_watch.hpp"
 #include "agent/guard/memory_watch.hpp"
 #include "agent/guard/notifier.hpp"
-#include "agent/guard/throttle.hpp"
+#include "agent/guard/restraints.hpp"
 #include "agent/launch/spool.hpp"
 #include "agent/measure/coroner.hpp"
 #include "agent/model/status.hpp"
@@ -33,6 +33,8 @@ struct Ward {
 class Watch {
 public:
     Watch(Ward ward, Services& services, Notifier& notifier);
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
 
     [[nodiscard]] const Job& job() const { return job_; }
     [[nodiscard]] const Enclosure& enclosure() const { return enclosure_; }
@@ -79,8 +81,6 @@ private:
     bool note_ooms();
     void name_senders();
     void restrain(const Decision& decision, const CpuSet& node);
-    void keep(std::unique_ptr<Throttle>& throttle, std::optional<Restraint>& record, bool wanted,
-              const std::function<Restraint()>& plan);
     void follow_memory_action(const Policy& rules);
     void take_steps(const std::vector<Step>& steps, const Policy& rules);
     void announce(const Step& step, const Policy& rules);
@@ -104,12 +104,9 @@ private:
     Instant loaded_at_{};
     std::vector<Pid> victims_;
 
-    std::unique_ptr<Throttle> cpu_throttle_;
-    std::unique_ptr<Throttle> cpu_weight_;
-    std::unique_ptr<Throttle> memory_hold_;
+    Restraints restraints_;
     std::optional<Instant> kill_at_;
     bool oversubscribing_ = false;
-    bool complained_ = false;
     bool changed_ = false;
     Instant saved_at_;
 };

@@ -34,8 +34,10 @@ Fields& Fields::add_processes(std::string_view key, const std::vector<ProcessId>
 
 std::vector<std::string> Fields::all(std::string_view key) const {
     std::vector<std::string> values;
-    for (const std::string_view entry : split(bytes_, std::string_view("\0", 1))) {
-        if (entry.substr(0, entry.find('=')) == key && entry.size() > key.size())
+    for (std::string_view rest = bytes_; !rest.empty();) {
+        const std::string_view entry = rest.substr(0, rest.find('\0'));
+        rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
+        if (entry.size() > key.size() && entry[key.size()] == '=' && entry.starts_with(key))
             values.emplace_back(entry.substr(key.size() + 1));
     }
     return values;

@@ -41,6 +41,12 @@ void Names::look_up(const Owner& owner, std::function<void(const Owner&)> done) 
         });
 }
 
+bool Names::may_be_among(Uid uid, const std::vector<std::string>& users) {
+    if (users.empty()) return false;
+    const auto name = user(uid);
+    return !name || contains(users, *name) || contains(users, std::to_string(uid));
+}
+
 std::optional<std::string> Names::user(Uid uid) {
     look_up({.uid = uid, .name = std::to_string(uid)}, [this](const Owner& owner) {
         if (owner.looked_up) users_[owner.uid] = owner.name;

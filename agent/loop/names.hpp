@@ -19,6 +19,8 @@ public:
 
     /// The last name that was found for a user. If there is none yet, there may be on a later call.
     std::optional<std::string> user(Uid uid);
+    /// By name or by number. Until the name is known, it might be.
+    bool may_be_among(Uid uid, const std::vector<std::string>& users);
 
 private:
     struct Entry {

@@ -8,7 +8,7 @@ namespace jw {
 namespace {
 
 /// A sweep skips an exiting thread, whose exit can take this long to be reported if it frees much memory.
-constexpr Duration remember_unseen = 1min;
+constexpr Duration remember_unseen = 1min + Sweep::whole_every;
 
 /// Below this, a rate is mostly the kernel's own rounding.
 constexpr Duration shortest_sample = 50ms;
@@ -58,7 +58,8 @@ Share Ledger::charge(const ThreadReading& thread, Instant at, Account* account) 
     }
     const Duration ran = growth(now.ran, before.ran);
     const Duration wanted = ran + growth(now.waited, before.waited);
-    const Duration present = at - before.seen;
+    // One that the last sweep left out was asleep until then.
+    const Duration present = at - std::max(before.seen, last_sweep_);
     const Share share{&thread, ran, wanted * 2 >= present ? wanted : 0s};
     if (account != nullptr) {
         account->load.ran += ran;
@@ -85,12 +86,13 @@ void Ledger::list(Account& account, const Share& share, Duration elapsed) {
                              .name = thread.process_name,
                              .resident_heap = thread.resident_heap,
                              .resident_shared = thread.resident_shared});
+        account.cpu.threads += thread.process_threads;
     }
     ProcessLoad& process = processes[index->second];
     process.use += ratio(share.ran, elapsed);
     process.busy += ratio(share.wanted_busily, elapsed);
     if (share.wanted_busily > 0s) process.busy_threads.push_back(thread.tid);
-    ++account.cpu.threads;
+
     if (thread.blocked) ++account.cpu.blocked;
 }
 

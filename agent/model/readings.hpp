@@ -30,9 +30,10 @@ struct ThreadReading {
     Duration waited{};
     Bytes read{};
     Bytes written{};
-    Bytes resident_heap{};  // of the whole process, like the next two
+    Bytes resident_heap{};  // of the whole process, like the rest
     Bytes resident_shared{};
     Comm process_name{};
+    int process_threads = 1;
 };
 
 /// A job's totals with its dead processes', from a sensor that does not see threads exit.
@@ -42,7 +43,9 @@ struct JobTotals {
     Bytes written{};
 };
 
+/// It may leave out threads that have slept since the last one, but no process.
 struct Sweep {
+    static constexpr Duration whole_every = 30s;  // one leaves out none
     Instant at{};
     std::vector<ThreadReading> threads{};
     std::map<JobKey, JobTotals> totals{};

@@ -119,6 +119,16 @@ std::string executable_of(Pid pid) {
                        " (deleted)", "");
 }
 
+std::vector<std::string> cgroups_of(Pid pid) {
+    const std::string membership = read_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+    std::vector<std::string> paths;
+    for (const std::string_view line : split(membership, "\n")) {
+        const std::string_view path = line.substr(std::min(line.find('/'), line.size()));
+        if (!contains(paths, path)) paths.emplace_back(path);
+    }
+    return paths;
+}
+
 std::optional<Owner> owner_of(Pid pid) {
     const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
     const auto uid = keyed_number(status, "Uid:");

@@ -47,6 +47,8 @@ std::optional<Owner> owner_of(Pid pid);
 
 /// The path of its program, which unlike its name is not its own to choose.
 std::string executable_of(Pid pid);
+/// The path of its cgroup in each hierarchy.
+std::vector<std::string> cgroups_of(Pid pid);
 
 /// An index of parents and children over a list of processes, which must outlive it.
 class ProcessTree {

@@ -250,9 +250,9 @@ Result<Admitted> admit_to(std::string_view name, Request asked, const Owner& own
     fill_in_time(request, scopes);
     if (request.time_limit && request.time_min > request.time_limit)
         return fail("--time-min is longer than the time limit");
-    const Amounts need = JW_TRY(inventory.need(request, request.cpus));
+    JW_TRY(inventory.need(request, request.cpus));
     for (const Scope& scope : scopes)
-        JW_TRY(check_limits(request, static_cast<int>(inventory.rounded_up(need)[Inventory::cpus]), scope));
+        JW_TRY(check_limits(request, inventory.rounded_up(request.cpus), scope));
     warn_of_what_is_idle(job, settings);
     return job;
 }

@@ -86,11 +86,15 @@ Result<Amounts> Inventory::need(const Request& request, int cpu_count) const {
     return need;
 }
 
-Amounts Inventory::rounded_up(Amounts need) const {
-    if (grain_ == Grain::threads) return need;
+int Inventory::rounded_up(int cpu_count) const {
+    if (grain_ == Grain::threads) return cpu_count;
     const bool uniform = std::ssize(topology_.cores) * widest_core_ == topology_.cpus.size();
-    need[cpus] += uniform ? (widest_core_ - need[cpus] % widest_core_) % widest_core_ : widest_core_ - 1;
-    need[cpus] = std::min(need[cpus], counted_[cpus].total);
+    const int more = uniform ? (widest_core_ - cpu_count % widest_core_) % widest_core_ : widest_core_ - 1;
+    return std::min(cpu_count + more, topology_.cpus.size());
+}
+
+Amounts Inventory::rounded_up(Amounts need) const {
+    need[cpus] = rounded_up(static_cast<int>(need[cpus]));
     return need;
 }
 

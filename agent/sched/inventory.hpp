@@ -40,6 +40,7 @@ public:
 
     /// The most that such a need may take, once it is rounded up to whole cores.
     [[nodiscard]] Amounts rounded_up(Amounts need) const;
+    [[nodiscard]] int rounded_up(int cpu_count) const;
 
     [[nodiscard]] Amounts free() const;
 

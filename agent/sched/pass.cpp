@@ -28,12 +28,12 @@ public:
     Decisions run() {
         rank();
         serve_guarantees();
-        std::vector<Rank> later = serve_in_order();
-        if (queue_.settings_.backfill_order == BackfillOrder::shortest)
-            std::ranges::stable_sort(later, {}, &Rank::length);
-        for (const Rank& rank : later) start_all(rank);
-
-        for (const Rank& rank : ranks_) note_reserving(*rank.entry);
+        serve_head();
+        serve_rest();
+        const bool limits_reservations = std::ranges::any_of(
+            queue_.settings_.partitions, [](const Partition& p) { return p.max_reservation.has_value(); });
+        if (limits_reservations)
+            std::ranges::for_each(ranks_, [this](const Rank& rank) { note_reserving(*rank.entry); });
         for (const JobRef job : emptied_) queue_.stop_waiting(job);
         return std::move(decisions_);
     }
@@ -49,6 +49,11 @@ private:
         Duration length;
         std::int64_t cpus;
         Entry* entry;
+        bool served = false;
+
+        [[nodiscard]] bool is_before(const Rank& other) const {
+            return std::tie(other.tier, other.priority, arrival) < std::tie(tier, priority, other.arrival);
+        }
     };
 
     [[nodiscard]] Priority priority_of(const Waiting& job) const {
@@ -105,20 +110,20 @@ private:
                               job.priority.total(), ranks_.size(), job.length, job.need[Inventory::cpus],
                               &entry});
         }
-        std::ranges::sort(ranks_, [](const Rank& a, const Rank& b) {
-            return std::tie(b.tier, b.priority, a.arrival) < std::tie(a.tier, a.priority, b.arrival);
-        });
-        for (std::size_t place = 0; place < ranks_.size(); ++place) ranks_[place].arrival = place;
     }
 
     /// A workgroup's jobs go before all others, and have reservations, as far as its share reaches.
     void serve_guarantees() {
         for (const Partition& partition : queue_.settings_.partitions) {
             if (partition.guaranteed_cpus == 0) continue;
+            std::vector<Rank> own;
+            std::ranges::copy_if(ranks_, std::back_inserter(own), [&](const Rank& rank) {
+                return rank.entry->second.in.partition == &partition;
+            });
+            std::ranges::sort(own, &Rank::is_before);
             std::int64_t reserved = 0;
-            for (const Rank& rank : ranks_) {
+            for (const Rank& rank : own) {
                 Waiting& job = rank.entry->second;
-                if (job.in.partition != &partition) continue;
                 const auto within_share = [&] {
                     return running_cpus(partition) + reserved + rank.cpus <= partition.guaranteed_cpus;
                 };
@@ -137,31 +142,65 @@ private:
         return cpus;
     }
 
-    /// Returns the jobs that are left for backfill.
-    std::vector<Rank> serve_in_order() {
-        std::vector<Rank> later;
-        std::set<const Partition*> halted;
-        int reservations = 0;
-        for (const Rank& rank : ranks_) {
-            Waiting& job = rank.entry->second;
-            const Partition* partition = job.in.partition;
-            const bool depth_reached = reservations >= queue_.settings_.reservation_depth;
-            if (job.reserved_for) {
-                if (!partition->backfill) halted.insert(partition);
-            } else if (halted.contains(partition) || (depth_reached && partition->backfill)) {
-                if (has_started(rank)) continue;
-                job.reason = cap_on(rank, job.request.cpus);
-                if (job.reason != Wait::none) continue;
-                job.reason = Wait::priority;
-                if (partition->backfill && rank.cpus <= calendar_.free_now()[Inventory::cpus])
-                    later.push_back(rank);
-            } else if (start_all(rank); job.reason == Wait::resources) {
-                if (!depth_reached && reserve(job)) ++reservations;
-                if (!partition->backfill && job.reason == Wait::resources) halted.insert(partition);
-            }
+    /// Until the reservations are given out. That takes few jobs of a long queue, so it is not sorted.
+    void serve_head() {
+        const auto is_after = [](const Rank* a, const Rank* b) { return b->is_before(*a); };
+        std::vector<Rank*> heap(ranks_.size());
+        std::ranges::transform(ranks_, heap.begin(), [](Rank& rank) { return &rank; });
+        std::ranges::make_heap(heap, is_after);
+        for (; !heap.empty() && reservations_ < queue_.settings_.reservation_depth; heap.pop_back()) {
+            std::ranges::pop_heap(heap, is_after);
+            heap.back()->served = true;
+            serve(*heap.back());
         }
+    }
+
+    /// Only the jobs that might start, or hold others back, are put in order. The others just get their
+    /// reasons.
+    void serve_rest() {
+        std::vector<Rank> contenders;
+        for (Rank& rank : ranks_) {
+            if (rank.served || !contends(rank)) continue;
+            contenders.push_back(rank);
+            rank.served = true;
+        }
+        std::ranges::sort(contenders, &Rank::is_before);
+        for (const Rank& rank : contenders) serve(rank);
         backfilling_ = true;
-        return later;
+        if (queue_.settings_.backfill_order == BackfillOrder::shortest)
+            std::ranges::stable_sort(later_, {}, &Rank::length);
+        for (const Rank& rank : std::exchange(later_, {})) start_all(rank);
+        for (const Rank& rank : ranks_) {
+            if (!rank.served && !rank.entry->second.reserved_for) is_passed_over(rank);
+        }
+    }
+
+    [[nodiscard]] bool contends(const Rank& rank) const {
+        const Waiting& job = rank.entry->second;
+        return !job.in.partition->backfill || (now_ - job.since > patience && !job.in.tallies.empty()) ||
+               (rank.cpus <= calendar_.free_now()[Inventory::cpus] && limit_within(job, job.need));
+    }
+
+    void serve(const Rank& rank) {
+        Waiting& job = rank.entry->second;
+        const Partition* partition = job.in.partition;
+        const bool depth_reached = reservations_ >= queue_.settings_.reservation_depth;
+        if (job.reserved_for) {
+            if (!partition->backfill) halted_.insert(partition);
+        } else if (halted_.contains(partition) || (depth_reached && partition->backfill)) {
+            if (is_passed_over(rank) && partition->backfill) later_.push_back(rank);
+        } else if (start_all(rank); job.reason == Wait::resources) {
+            if (!depth_reached && reserve(job)) ++reservations_;
+            if (!partition->backfill && job.reason == Wait::resources) halted_.insert(partition);
+        }
+    }
+
+    /// Gives a job that is not first in line its reason. True if that is only its priority.
+    bool is_passed_over(const Rank& rank) {
+        if (has_started(rank)) return false;
+        const Wait cap = cap_on(rank, static_cast<int>(rank.cpus));
+        rank.entry->second.reason = cap == Wait::none ? Wait::priority : cap;
+        return cap == Wait::none;
     }
 
     [[nodiscard]] bool has_started(const Rank& rank) const { return emptied_.contains(rank.entry->first); }
@@ -178,14 +217,13 @@ private:
         if (job.request.array_limit > 0 && tasks_running(rank.entry->first.job) >= job.request.array_limit)
             return Wait::array_limit;
         if (job.in.tallies.empty()) return Wait::none;
-        const auto granted = static_cast<int>(queue_.inventory_.rounded_up({cpus})[Inventory::cpus]);
+        const auto granted = queue_.inventory_.rounded_up(cpus);
         for (const Tally* tally : job.in.tallies) {
             const auto elder = claimed_.find(tally);
-            if (elder != claimed_.end() && elder->second < rank.arrival) return Wait::priority;
+            if (elder != claimed_.end() && elder->second.is_before(rank)) return Wait::priority;
             const Wait cap = tally->bars(granted, job.request.memory_for(cpus).value_or(Bytes{}));
             if (cap == Wait::none) continue;
-            if (cpus == job.request.cpus && now_ - job.since > patience)
-                claimed_.try_emplace(tally, rank.arrival);
+            if (cpus == job.request.cpus && now_ - job.since > patience) claimed_.try_emplace(tally, rank);
             return cap;
         }
         return Wait::none;
@@ -273,8 +311,11 @@ private:
     WallTime now_;
     Calendar calendar_;
     const Calendar horizon_;   // without this pass's bookings
-    std::vector<Rank> ranks_;  // once sorted, `arrival` is the place in this order
-    std::map<const Tally*, std::size_t> claimed_;
+    std::vector<Rank> ranks_;  // by arrival
+    std::vector<Rank> later_;  // for backfill
+    int reservations_ = 0;
+    std::set<const Partition*> halted_;
+    std::map<const Tally*, Rank> claimed_;
     std::set<JobRef> emptied_;
     bool backfilling_ = false;
     Decisions decisions_;

@@ -46,7 +46,7 @@ std::string Queue::describe(const Waiting& job) const {
     case Wait::memory_cap:
     case Wait::job_cap:
         for (const Tally* tally : job.in.tallies) {
-            const auto cpus = static_cast<int>(inventory_.rounded_up(job.need)[Inventory::cpus]);
+            const int cpus = inventory_.rounded_up(job.request.cpus);
             if (tally->bars(cpus, job.request.memory.value_or(Bytes{})) == job.reason)
                 return tally->describe(job.reason);
         }

@@ -9,7 +9,7 @@ namespace jw {
 namespace {
 
 bool sets(const std::string& entry, std::string_view name) {
-    return entry.starts_with(name) && entry.size() > name.size() && entry[name.size()] == '=';
+    return entry.size() > name.size() && entry[name.size()] == '=' && entry.starts_with(name);
 }
 
 /// The CPUs that the user counts: with one thread a core, fewer than the job holds.

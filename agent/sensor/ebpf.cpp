@@ -65,7 +65,7 @@ ThreadReading reading_of(const jw_thread& thread) {
             .pid = thread.pid,
             .tid = thread.tid,
             .uid = thread.uid,
-            .cpu = thread.cpu,
+            .cpu = static_cast<int>(thread.cpu),
             .blocked = thread.blocked != 0,
             .started = Instant(nanoseconds(thread.started_ns)),
             .ran = nanoseconds(thread.ran_ns),
@@ -74,7 +74,8 @@ ThreadReading reading_of(const jw_thread& thread) {
             .written = {thread.written_bytes},
             .resident_heap = {thread.heap_pages * page_size},
             .resident_shared = {thread.shared_pages * page_size},
-            .process_name = comm_of(thread.process_name)};
+            .process_name = comm_of(thread.process_name),
+            .process_threads = static_cast<int>(thread.process_threads)};
 }
 
 SignalSent signal_of(const jw_event& event, const ThreadReading& target, Instant at) {
@@ -131,14 +132,20 @@ public:
     }
 
     Result<> sweep(Sweep& sweep) override {
-        sweep.at = now();
+        const Instant last = std::exchange(sweep.at, now());
+        const bool whole = !std::exchange(finished_, false) || sweep.at - last_whole_ >= Sweep::whole_every;
+        if (whole) last_whole_ = sweep.at;
+        // Twice the time since the last sweep allows for the time that this one takes.
+        skeleton_->data->dormant_after_ns =
+            static_cast<std::uint64_t>((whole ? Duration::max() : 2 * (sweep.at - last)).count());
         sweep.threads.clear();
         const Fd iterator(bpf_iter_create(bpf_link__fd(skeleton_->links.sweep)));
         if (!iterator) return errno_error("start", "the BPF task iterator");
         // The kernel writes whole records, and the buffer is a whole number of them.
         for (;;) {
             const ssize_t got = ::read(iterator.get(), buffer_.data(), buffer_.size() * sizeof(jw_thread));
-            if (got == 0) return {};
+            finished_ = got == 0;
+            if (finished_) return {};
             if (got < 0 && errno != EAGAIN && errno != EINTR)
                 return errno_error("read", "the BPF task iterator");
             const std::size_t count = got > 0 ? static_cast<std::size_t>(got) / sizeof(jw_thread) : 0;
@@ -164,6 +171,7 @@ public:
         const auto before = JW_TRY(own_times());
         Sweep all;
         JW_TRY(sweep(all));
+        finished_ = false;  // the caller has yet to see a whole one
         const auto after = JW_TRY(own_times());
         const auto own = std::ranges::find(all.threads, ::gettid(), &ThreadReading::tid);
         if (own == all.threads.end()) {
@@ -187,6 +195,8 @@ private:
     std::vector<Hook> hooks_;
     Events events_;
     Ring ring_;
+    Instant last_whole_{};
+    bool finished_ = false;
     std::vector<jw_thread> buffer_ = std::vector<jw_thread>(1024);
 };
 

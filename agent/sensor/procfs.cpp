@@ -18,7 +18,8 @@ void add_threads(const ProcessStat& process, JobKey job, std::vector<ThreadReadi
     const std::string status = read_about(pid, "status");
     const auto uid = keyed_number(status, "Uid:");
     if (!uid) return;
-    for (const Pid tid : list_threads(pid)) {
+    const std::vector<Pid> tids = list_threads(pid);
+    for (const Pid tid : tids) {
         const auto stat = parse_stat(read_about(pid, fmt::format("task/{}/stat", tid)));
         const auto times = read_schedstat(fmt::format("/proc/{}/task/{}", pid, tid));
         if (!stat || stat->exiting || !times) continue;
@@ -33,7 +34,8 @@ void add_threads(const ProcessStat& process, JobKey job, std::vector<ThreadReadi
                            .waited = times->second,
                            .resident_heap = kib(keyed_number(status, "RssAnon:").value_or(0)),
                            .resident_shared = kib(keyed_number(status, "RssShmem:").value_or(0)),
-                           .process_name = to_comm(process.name)});
+                           .process_name = to_comm(process.name),
+                           .process_threads = static_cast<int>(tids.size())});
     }
 }
 

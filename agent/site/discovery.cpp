@@ -12,6 +12,8 @@ namespace {
 /// A scheduler moves a process into its cgroup just after the fork, so a young one is asked on every tick.
 constexpr Duration young = 10s;
 
+/// Root's services are busy on every node, and do not become jobs. Nothing is done to them in the meantime.
+constexpr Duration ask_roots_every = 30s;
 /// A doubt that a tick or two settles is no problem.
 constexpr Duration doubt_patience = 3s;
 
@@ -27,10 +29,13 @@ std::string program_of(const ProcessStat& process) {
 
 std::vector<Sighting> Discovery::look(const std::vector<ProcessLoad>& outsiders) {
     const Instant at = now();
+    const bool ask_roots = at - roots_asked_ >= ask_roots_every;
+    if (ask_roots) roots_asked_ = at;
     std::set<Pid> due;
     for (const ProcessLoad& process : outsiders) {
         first_seen_.try_emplace(process.pid, at);
-        if (process.use > 0 && !daemons_.contains(process.pid)) due.insert(process.pid);
+        if (process.use > 0 && (process.uid != 0 || ask_roots) && !daemons_.contains(process.pid))
+            due.insert(process.pid);
     }
     for (const auto& [pid, since] : first_seen_) {
         if (at - since < young) due.insert(pid);
@@ -119,11 +124,9 @@ bool Discovery::is_another_nodes(const Placement& place) const {
 }
 
 Placement Discovery::place_of(Pid pid) const {
-    const std::string membership = read_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
     Placement best;
-    for (const std::string_view line : split(membership, "\n")) {
-        Placement place =
-            place_cgroup(line.substr(std::min(line.find('/'), line.size())), services_.settings.layouts);
+    for (const std::string& path : cgroups_of(pid)) {
+        Placement place = place_cgroup(path, services_.settings.layouts);
         if (place.kind == Placement::Kind::elsewhere || !only_root_could_make(place.path)) continue;
         if (place.kind == Placement::Kind::job) return place;
         best = std::move(place);

@@ -82,6 +82,7 @@ private:
     std::map<Pid, std::pair<ProcessId, std::string>> daemons_;
     std::set<std::string> seen_;
     Instant last_pruned_{};
+    Instant roots_asked_{};
 };
 
 }  // namespace jw

@@ -26,10 +26,7 @@ std::vector<Uid> Logins::present() const {
              slices ? slices->list(Directory::Only::directories).value_or({}) : std::vector<std::string>{}) {
             const auto uid = parse_number<Uid>(replace_all(replace_all(name, "user-", ""), ".slice", ""));
             if (!uid || !is_ordinary_user(*uid, policy.min_uid) || contains(uids, *uid)) continue;
-            const auto user = policy.allow_users.empty() ? "" : services_.names->user(*uid);
-            if (user && !contains(policy.allow_users, *user) &&
-                !contains(policy.allow_users, std::to_string(*uid)))
-                uids.push_back(*uid);
+            if (!services_.names->may_be_among(*uid, policy.allow_users)) uids.push_back(*uid);
         }
     }
     return uids;

@@ -17,30 +17,19 @@ constexpr double least_use = 0.02;  // of one process, for it to be part of a gr
 constexpr std::size_t most_named = 8;
 constexpr Duration answer_fresh_for = 30s;
 
-bool is_in_a_service(Pid pid) {
-    const std::string membership = read_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
-    return std::ranges::any_of(split(membership, "\n"), [](std::string_view line) {
-        return is_a_service(line.substr(std::min(line.find('/'), line.size())));
-    });
-}
-
 }  // namespace
 
 bool Strays::is_spared(Pid pid, Uid uid, bool from_job) const {
     const StrayPolicy& policy = services_.settings.strays;
     if (!is_ordinary_user(uid, policy.min_uid) || discovery_.may_be_in_a_job(pid) ||
-        contains(policy.allow_users, std::to_string(uid)))
+        services_.names->may_be_among(uid, policy.allow_users))
         return true;
-    if (!policy.allow_users.empty()) {
-        // Until the name is known, it might be on the list.
-        const auto name = services_.names->user(uid);
-        if (!name || contains(policy.allow_users, *name)) return true;
-    }
     const std::string program = policy.allow_programs.empty() ? "" : executable_of(pid);
     const auto allows = [&](const std::string& pattern) {
         return ::fnmatch(pattern.c_str(), program.c_str(), 0) == 0;
     };
-    return std::ranges::any_of(policy.allow_programs, allows) || (!from_job && is_in_a_service(pid));
+    return std::ranges::any_of(policy.allow_programs, allows) ||
+           (!from_job && std::ranges::any_of(cgroups_of(pid), is_a_service));
 }
 
 void Strays::tick(const CpuSet& online) {

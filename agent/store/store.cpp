@@ -56,11 +56,16 @@ Result<> Store::together(const std::function<Result<>()>& changes) {
     return damage_ ? *damage_ : database_.transaction(changes);
 }
 
-Result<> Store::add(Job& job, const Launch* launch) {
+void Store::give_key(Job& job) {
     const std::int64_t key = job.key == JobKey::none ? last_key_ + 1 : number(job.key);
     last_key_ = std::max(last_key_, key);
     job.key = static_cast<JobKey>(key);
     if (job.id.empty()) job.id = std::to_string(key);
+}
+
+Result<> Store::add(Job& job, const Launch* launch) {
+    give_key(job);
+    const std::int64_t key = number(job.key);
     return together([&]() -> Result<> {
         const std::string name = launch == nullptr ? "" : qualified_name(job.owner.uid, job.request.name);
         JW_TRY(database_.run(

@@ -26,8 +26,10 @@ public:
     static Result<Store> stand_in(const Error& damage);
     [[nodiscard]] const std::optional<Error>& damage() const { return damage_; }
 
-    /// Gives a new job its key, and the same number as its id, unless it has them. It keeps them if the write
-    /// fails, and a later save() makes up for that. Another scheduler's job has no `launch`.
+    /// And the same number as its id, unless it has them. Nothing is written.
+    void give_key(Job& job);
+    /// A new job. It keeps its key if the write fails, and a later save() makes up for that. Another
+    /// scheduler's job has no `launch`.
     Result<> add(Job& job, const Launch* launch);
 
     /// Once a job has ended, its script and environment are dropped.

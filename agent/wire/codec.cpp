@@ -252,13 +252,14 @@ std::string encode(const T& value) {
 template <typename T>
 Result<T> decode(std::string_view text) {
     // A few bytes of text can stand for much memory, so the size of the tree is bounded as well.
-    const auto bounded = [items = 0](int depth, Json::parse_event_t, Json&) mutable {
-        if (depth > 16 || ++items > 500'000) throw std::invalid_argument("too many items");
+    constexpr std::size_t most_items = 500'000;
+    const auto bounded = [items = 0U](int, Json::parse_event_t, Json&) mutable {
+        if (++items > most_items) throw std::invalid_argument("too many items");
         return true;
     };
     try {
         T value{};
-        unpack(Json::parse(text, bounded), value, false);
+        unpack(text.size() > most_items ? Json::parse(text, bounded) : Json::parse(text), value, false);
         return value;
     } catch (const std::exception& error) {
         return fail("malformed record: {}", printable(error.what()));

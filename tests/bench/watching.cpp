@@ -58,7 +58,7 @@ double process_exporter_ms(const std::string& directory) {
 double watch_sleepers() {
     const Daemon daemon(large_node);
     fill(daemon, 200, "idle 49");
-    const double ours = ms_a_second(daemon, 2);
+    const double ours = ms_a_second(daemon, 4);  // a minute, in which each job is stored once
     const Bytes memory = kib_in(daemon.pid(), "status", "VmRSS:");
     std::vector<double> scrapes(21);
     std::ranges::generate(scrapes, [url = daemon.metrics_url()] { return scrape_ms(url); });

@@ -165,7 +165,8 @@ static __always_inline __u64 task_waited(struct task_struct* task) {
 }
 
 /* At least how long ago it last ran. The run queue's clock stands still on an idle CPU, and leaves interrupts
- * out, so it can only be behind. */
+ * out, so it is behind. A sleeper that was moved is held against another CPU's clock; at worst, its last
+ * tick is then reported late. */
 static __always_inline __u64 task_rested(struct task_struct* task) {
     const __u64 last_ran = task->se.exec_start;
     if (!last_ran || !bpf_core_field_exists(task->se.cfs_rq)) return 0;

@@ -24,6 +24,8 @@ install(FILES completions/agentctl.bash RENAME agentctl
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT client)
 install(FILES completions/agentctl.zsh RENAME _agentctl DESTINATION ${JOBWARDEN_ZSH_DIR} COMPONENT client)
 install(DIRECTORY ../docs/ DESTINATION ${data}/manual COMPONENT client)
+# The built-in tables, where the manual's links lead.
+install(FILES ../agent/config/layouts.toml ../agent/config/runtimes.toml DESTINATION ${data}/agent/config COMPONENT client)
 
 install(DIRECTORY ../exporters/prometheus ../exporters/grafana DESTINATION ${data} COMPONENT monitoring
         FILES_MATCHING PATTERN *.yml PATTERN *.json PATTERN source EXCLUDE)

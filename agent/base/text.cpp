@@ -149,6 +149,10 @@ std::string format_amount(double value) {
     return text;
 }
 
+std::string format_rate(std::optional<double> value) {
+    return value ? fmt::format("{:.1f}", *value) : "-";
+}
+
 std::string count_of(long count, std::string_view singular, std::string_view plural) {
     if (count == 1) return fmt::format("1 {}", singular);
     return plural.empty() ? fmt::format("{} {}s", count, singular) : fmt::format("{} {}", count, plural);

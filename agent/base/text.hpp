@@ -51,6 +51,8 @@ bool is_mail_address(std::string_view address);
 /// "2", "1.5", "200": one decimal where it matters.
 std::string format_amount(double value);
 
+/// "2.0", or "-" for what is unknown.
+std::string format_rate(std::optional<double> value);
 /// "1 CPU", "2 CPUs".
 std::string count_of(long count, std::string_view singular, std::string_view plural = {});
 

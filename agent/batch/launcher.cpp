@@ -227,8 +227,10 @@ Result<std::optional<Supervised>> Launcher::find(const Job& job) const {
 }
 
 void Launcher::restore_cpus(const Job& job, const Cgroup& cgroup, const CpuSet& online) const {
-    if (!cgroups_ || cgroups_->is_v2() || !cgroups_->refill_cpusets(cgroup_name(job.key))) return;
-    if (job.allocation.bound) best_effort(cgroup.set_cpus(job.allocation.cpuset & online));
+    if (!cgroups_ || cgroups_->is_v2() || !cgroups_->refill_cpusets()) return;
+    best_effort(cgroup.restore_cpus(
+        job.allocation.bound ? job.allocation.cpuset & online
+                             : CpuSet::parse(cgroup.read("../cpuset.cpus").value_or("")).value_or({})));
 }
 
 std::optional<std::pair<Job, Launch>> Launcher::salvage(JobKey key) const {

@@ -160,6 +160,17 @@ Result<> Cgroup::set_cpus(const CpuSet& cpus) const {
     return write("cpuset.cpus", cpus.str());
 }
 
+Result<> Cgroup::restore_cpus(const CpuSet& wanted) const {
+    const Directory* cpuset = find("cpuset.cpus");
+    const CpuSet left = cpus();
+    // Before Linux 6.2, any change wipes what the job's threads have bound themselves to.
+    if (cpuset == nullptr || wanted.empty() || left == wanted) return {};
+    JW_TRY(set_cpus(wanted));
+    for (const Pid pid : left.empty() ? processes() : std::vector<Pid>{})
+        best_effort(cpuset->write("cgroup.procs", std::to_string(pid)));
+    return {};
+}
+
 Result<> Cgroup::set_memory_limit(std::optional<Bytes> limit) const {
     const bool v2 = has("memory.max");
     const std::string none = v2 ? "max" : "-1";

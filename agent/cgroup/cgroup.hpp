@@ -40,6 +40,8 @@ public:
     Result<> join() const;
 
     Result<> set_cpus(const CpuSet& cpus) const;
+    /// For v1, which also moves the processes out of a cpuset whose last CPU goes offline.
+    Result<> restore_cpus(const CpuSet& wanted) const;
 
     /// Memory and swap together. Nothing removes the limit.
     Result<> set_memory_limit(std::optional<Bytes> limit) const;

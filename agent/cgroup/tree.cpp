@@ -134,17 +134,16 @@ std::vector<std::string> CgroupTree::paths_of(const std::string& name) const {
     return paths;
 }
 
-Result<> CgroupTree::refill_cpusets(const std::string& name) const {
-    if (v1_cpusets_.empty()) return {};
-    JW_TRY(inherit_cpuset(v1_cpusets_));
-    return inherit_cpuset(v1_cpusets_ + "/" + name);
+Result<> CgroupTree::refill_cpusets() const {
+    return v1_cpusets_.empty() ? Result<>{} : inherit_cpuset(v1_cpusets_);
 }
 
 Result<Cgroup> CgroupTree::make(const std::string& name) const {
     const std::vector<std::string> paths = paths_of(name);
     JW_TRY(Cgroup::open(paths).remove());  // one left by a crash would bring its counters along
     for (const std::string& path : paths) JW_TRY(make_directories(path, 0755));
-    JW_TRY(refill_cpusets(name));
+    JW_TRY(refill_cpusets());
+    if (!v1_cpusets_.empty()) JW_TRY(inherit_cpuset(v1_cpusets_ + "/" + name));
     return Cgroup::open(paths);
 }
 

@@ -30,8 +30,8 @@ public:
     /// The directories that make() creates for `name`.
     [[nodiscard]] std::vector<std::string> paths_of(const std::string& name) const;
 
-    /// A v1 cpuset forgets a CPU that was offline. This gives `name`, and the tree above it, all CPUs again.
-    Result<> refill_cpusets(const std::string& name) const;
+    /// A v1 cpuset forgets a CPU that was offline. This gives the top of the tree all CPUs again.
+    Result<> refill_cpusets() const;
 
     Result<Cgroup> make(const std::string& name) const;
 

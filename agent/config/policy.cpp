@@ -87,7 +87,9 @@ PolicyOverride read_override(Section section, const Settings& settings) {
         section.refuse("", fail("names no users, groups or partitions"));
     }
     for (const std::string& partition : rule.partitions) {
-        if (named(settings.scheduler.partitions, partition) == nullptr) {
+        // Where another scheduler may run the node, it may be one of its.
+        if (settings.scheduler.enabled == true &&
+            named(settings.scheduler.partitions, partition) == nullptr) {
             section.warn("partitions", fmt::format("there is no partition {}", quote(partition)));
         }
     }

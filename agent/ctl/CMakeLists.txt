@@ -1,6 +1,6 @@
 add_executable(agentctl client.cpp command.cpp doctor.cpp lookup.cpp main.cpp offline.cpp orders.cpp picture.cpp queries.cpp
                queue.cpp replay.cpp run.cpp step.cpp step_cpus.cpp submission.cpp submit.cpp table.cpp top.cpp voice.cpp
-               fronts/fronts.cpp fronts/lsf.cpp fronts/scontrol.cpp fronts/slurm_accounting.cpp fronts/slurm_jobs.cpp
+               fronts/fronts.cpp fronts/lsf.cpp fronts/scontrol.cpp fronts/sinfo.cpp fronts/slurm_accounting.cpp fronts/slurm_jobs.cpp
                fronts/slurm_lists.cpp)
 target_compile_definitions(agentctl PRIVATE JOBWARDEN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(agentctl PRIVATE jw_config jw_foreign jw_launch jw_shelf jw_store Boost::program_options PkgConfig::smartcols)

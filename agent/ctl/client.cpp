@@ -70,8 +70,7 @@ Result<Reply> Client::call(const Call& call) const {
 }
 
 Result<NodeStatus> status_of(const Client& client) {
-    Reply reply = JW_TRY(client.call({.op = Op::status}));
-    return reply.status ? Result(*std::move(reply.status)) : fail("the daemon's answer is incomplete");
+    return expect(JW_TRY(client.call({.op = Op::status})).status);
 }
 
 Result<std::vector<JobSummary>> list_jobs(const Client& client, Call call) {

@@ -24,6 +24,13 @@ private:
     std::vector<std::string> sockets_;
 };
 
+/// A part of a reply that has to be there.
+template <typename T>
+Result<T> expect(std::optional<T> part) {
+    if (!part) return fail("the daemon's answer is incomplete");
+    return *std::move(part);
+}
+
 Result<NodeStatus> status_of(const Client& client);
 
 /// All the pages of a listing.

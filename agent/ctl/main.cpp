@@ -25,7 +25,7 @@ std::string overview(const std::vector<Subcommand>& commands) {
     std::string text = "Usage: agentctl [--socket PATH] COMMAND [options]\n\n";
     for (const Subcommand& command : commands)
         text += fmt::format("  {:<15}{}\n", command.name, command.summary);
-    return text + "\nEach command takes --json and --help.\n";
+    return text + "\nEach command takes --help, and all but run take --json.\n";
 }
 
 Error unknown_command(const std::string& word, const std::vector<Subcommand>& commands) {
@@ -41,7 +41,7 @@ Result<Output> dispatch(std::vector<std::string> arguments) {
     for (Subcommand& front : joined({slurm_job_fronts(),
                                      slurm_list_fronts(),
                                      slurm_accounting_fronts(),
-                                     {scontrol_front()},
+                                     {scontrol_front(), sinfo_front()},
                                      lsf_fronts()})) {
         if (front.name != program_name()) continue;
         front.is_front = true;

@@ -13,14 +13,7 @@
 namespace jw {
 namespace {
 
-template <typename T>
-Result<T> expect(std::optional<T> part) {
-    if (!part) return fail("the daemon's answer is incomplete");
-    return *std::move(part);
-}
-
 std::string jobs_table(const std::vector<JobSummary>& jobs) {
-    const auto rate = [](std::optional<double> value) { return value ? fmt::format("{:.1f}", *value) : "-"; };
     std::vector<std::vector<std::string>> rows;
     rows.reserve(jobs.size());
     for (const JobSummary& job : jobs) {
@@ -29,7 +22,7 @@ std::string jobs_table(const std::vector<JobSummary>& jobs) {
                                      : fmt::format("{}_[{}]", job.id, printable(job.array_tasks, 20)),
              printable(job.name.value_or("-"), 20), job.user, std::string(name_of(job.state)),
              job.run_time > 0s ? format_duration(job.run_time) : "-",
-             job.cpus > 0 ? std::to_string(job.cpus) : "?", rate(job.use), rate(job.busy),
+             job.cpus > 0 ? std::to_string(job.cpus) : "?", format_rate(job.use), format_rate(job.busy),
              job.memory ? format_size(*job.memory) : "-",
              job.standing && job.standing->reason != Wait::none ? std::string(name_of(job.standing->reason))
                                                                 : note_on(job)});

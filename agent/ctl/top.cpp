@@ -21,8 +21,7 @@ struct Frame {
 
 Result<Frame> fetch(const Client& client) {
     Reply reply = JW_TRY(client.call({.op = Op::topology}));
-    if (!reply.status || !reply.topology) return fail("the daemon's answer is incomplete");
-    return Frame{*std::move(reply.status), *std::move(reply.topology), std::move(reply.jobs)};
+    return Frame{JW_TRY(expect(reply.status)), JW_TRY(expect(reply.topology)), std::move(reply.jobs)};
 }
 
 /// Returns false for a key that quits.
@@ -74,8 +73,10 @@ Result<Output> top(const Invocation& given) {
         return Output{join(draw_top(frame.node, frame.topology, frame.jobs, page), "\n") + "\n"};
     }
     JW_TRY(write_all(STDOUT_FILENO, "the terminal", "\x1b[?1049h\x1b[?25l"));
-    JW_TRY(show_live(given.client(), *interval));
-    return Output{"\x1b[?25h\x1b[?1049l"};
+    const Result<> shown = show_live(given.client(), *interval);
+    JW_TRY(write_all(STDOUT_FILENO, "the terminal", "\x1b[?25h\x1b[?1049l"));
+    JW_TRY(shown);
+    return Output{};
 }
 
 }  // namespace

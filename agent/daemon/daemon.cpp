@@ -30,6 +30,19 @@ std::map<std::pair<Rung, Reason>, std::uint64_t> no_actions() {
     return actions;
 }
 
+Stance stance_of(const Settings& settings) {
+    Stance stance{.strays = settings.strays.action,
+                  .logins = settings.logins.enabled() ? settings.logins.action : Rung::observe};
+    const auto add = [&](const Policy& policy) {
+        stance.threads = std::max(stance.threads, policy.threads.action);
+        stance.memory = std::max(stance.memory, policy.memory.action);
+        if (policy.io.limit) stance.io = std::max(stance.io, policy.io.action);
+    };
+    add(settings.policy);
+    for (const PolicyOverride& rule : settings.overrides) add(rule.policy);
+    return stance;
+}
+
 /// A node is better watched without its history than not at all.
 Result<Store> open_store(const std::string& path) {
     auto store = Store::open(path);
@@ -254,8 +267,7 @@ NodeStatus Daemon::status() const {
             .sensor_degraded = guard_->sensor().degraded || guard_->is_blind(),
             .schedulers = site_ ? std::vector(site_->discovery.seen().begin(), site_->discovery.seen().end())
                                 : std::vector<std::string>{},
-            .stance = {settings.policy.threads.action, settings.policy.memory.action, settings.strays.action,
-                       settings.logins.enabled() ? settings.logins.action : Rung::observe},
+            .stance = stance_of(settings),
             .settings_file = settings.file,
             .settings_problem = settings_problem_,
             .state_dir = settings.agent.state_dir,

@@ -1,2 +1,3 @@
-jobwarden_layer(explain SOURCES account.cpp advice.cpp diagnosis.cpp layout.cpp screen.cpp mail.cpp outsiders.cpp pages.cpp request.cpp runtimes.cpp story.cpp
+jobwarden_layer(explain SOURCES account.cpp advice.cpp details.cpp diagnosis.cpp layout.cpp mail.cpp notices.cpp outsiders.cpp
+                        pages.cpp phrases.cpp request.cpp runtimes.cpp screen.cpp story.cpp
                 USES topology policy)

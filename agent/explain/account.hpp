@@ -17,15 +17,4 @@ std::string headline(const Job& job);
 /// What the job does that `reason` objects to: "keeps 16 threads busy on 2 CPUs".
 std::string offence(const Job& job, Reason reason);
 
-struct Detail {
-    std::string label{};
-    std::string text{};
-};
-
-/// Who did it, and what else was seen.
-std::vector<Detail> details(const Job& job);
-
-/// "SIGKILL"
-std::string signal_name(int signal);
-
 }  // namespace jw

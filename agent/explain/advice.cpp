@@ -69,9 +69,9 @@ void advise_threads(const Job& job, Advices& advices) {
     }
     const CpuEvidence seen = job.evidence.oversubscription.value_or(CpuEvidence{});
     const int wanted = static_cast<int>(std::lround(std::max(seen.busy.value_or(0), seen.use)));
-    if (wanted > cpus && wanted <= job.node_cpus) {
-        advices.push_back(
-            {"Or ask for the CPUs that it uses:", request_lines(job.scheduler, {.cpus = wanted})});
+    if (wanted >= cpus + std::max(job.request.tasks, 1) && wanted <= job.node_cpus) {
+        advices.push_back({"Or ask for the CPUs that it uses:",
+                           request_lines(job.scheduler, {.cpus = wanted, .tasks = job.request.tasks})});
     }
 }
 
@@ -90,10 +90,10 @@ void advise_memory(const Job& job, Advices& advices) {
         return;
     }
     const bool stopped = job.evidence.oom || job.reason == Reason::memory_limit;
-    advices.push_back(
-        {stopped ? "Ask for more memory. It was stopped at its peak, so its true need may be higher still:"
-                 : "Ask for more memory:",
-         request_lines(job.scheduler, {.memory = memory}), true});
+    const std::string text =
+        stopped ? "Ask for more memory. It was stopped at its peak, so its true need may be higher still"
+                : "Ask for more memory";
+    advices.push_back({text + (memory ? ":" : "."), request_lines(job.scheduler, {.memory = memory}), true});
 }
 
 void advise_node_oom(const Job& job, Advices& advices) {
@@ -101,6 +101,10 @@ void advise_node_oom(const Job& job, Advices& advices) {
         advices.push_back(
             {"Let it use the memory of other NUMA nodes: drop --mem-bind=local or numactl --membind. If it "
              "has neither, tell the admins."});
+        return;
+    }
+    if (job.allocation.memory && !job.kept_to_its_memory()) {
+        if (!job.has(Finding::memory_overuse)) advise_memory(job, advices);
         return;
     }
     if (job.allocation.memory) {
@@ -128,7 +132,10 @@ void advise_waste(const Job& job, Advices& advices) {
     const Suggestion next = next_request(job);
     if (job.has(Finding::idle_cpus) && next.cpus < job.request.cpus) {
         advices.push_back({"Ask for fewer CPUs, and the job may start sooner:",
-                           request_lines(job.scheduler, {.cpus = next.cpus}), true});
+                           request_lines(job.scheduler, {.cpus = next.cpus, .tasks = next.tasks}), true});
+    } else if (job.has(Finding::idle_cpus) && job.usage.sustained_use() < job.request.tasks - 1) {
+        advices.push_back(
+            {"Some of its tasks had nothing to do. Start them with srun or mpirun, or ask for fewer."});
     } else if (job.has(Finding::idle_cpus)) {
         advices.push_back(
             {"It used all its CPUs for only a short part of its time. Run that part as a job of its own."});

@@ -59,7 +59,7 @@ void check_daemon(const HostFacts& host, const NodeStatus& node, Checks& checks)
 Checks all_well(const NodeStatus& node) {
     const Stance& stance = node.stance;
     const bool passive =
-        std::max({stance.threads, stance.memory, stance.strays, stance.logins}) == Rung::observe;
+        std::max({stance.threads, stance.memory, stance.io, stance.strays, stance.logins}) == Rung::observe;
     const bool local = node.metrics_url.starts_with("http://127.");
     return {{Area::settings, Health::ok, node.settings_file.empty() ? "the defaults" : node.settings_file},
             {Area::sensor, Health::ok, "eBPF, with every hook"},
@@ -75,8 +75,9 @@ Checks all_well(const NodeStatus& node) {
             {Area::scheduler, Health::ok, node.scheduling ? "on" : "off"},
             {Area::policy, Health::ok,
              passive ? "it only observes; to act, copy a profile over the settings: man jobwarden"
-                     : fmt::format("threads: {}, memory: {}, strays: {}, logins: {}", name_of(stance.threads),
-                                   name_of(stance.memory), name_of(stance.strays), name_of(stance.logins))}};
+                     : fmt::format("threads: {}, memory: {}, I/O: {}, strays: {}, logins: {}",
+                                   name_of(stance.threads), name_of(stance.memory), name_of(stance.io),
+                                   name_of(stance.strays), name_of(stance.logins))}};
 }
 
 }  // namespace

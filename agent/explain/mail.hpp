@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/explain/pages.hpp"
+#include "agent/explain/notices.hpp"
 
 namespace jw {
 

@@ -5,6 +5,7 @@
 
 #include "agent/base/text.hpp"
 #include "agent/explain/account.hpp"
+#include "agent/explain/details.hpp"
 #include "agent/explain/request.hpp"
 
 namespace jw {
@@ -18,10 +19,6 @@ std::string row(std::string_view label, std::string_view asked, std::string_view
     std::string line = fmt::format("  {:<10}{:<11}{:<31} {}", label, asked, used, chart);
     line.erase(line.find_last_not_of(' ') + 1);
     return line + "\n";
-}
-
-std::string amount(std::optional<double> value) {
-    return value ? fmt::format("{:.1f}", *value) : "-";
 }
 
 std::string size(std::optional<Bytes> value, std::string_view otherwise) {
@@ -38,11 +35,11 @@ std::string chart(const Job& job, double floor, Charset charset, Measure measure
 std::string cpu_used(const Job& job) {
     const auto& offence = job.evidence.oversubscription;
     const auto busy = offence ? offence->busy : job.usage.timeline.total().busy();
-    const std::string use = amount(offence ? offence->use : ratio(job.usage.cpu_time, job.run_time));
+    const std::string use = format_rate(offence ? offence->use : ratio(job.usage.cpu_time, job.run_time));
     if (!busy) return use;
     const bool bursts = !offence && job.usage.peak_busy >= 2 * std::max(*busy, 1.0);
     return bursts ? fmt::format("{}; at most {:.0f} busy threads", use, job.usage.peak_busy)
-                  : fmt::format("{}; {} busy threads", use, amount(busy));
+                  : fmt::format("{}; {} busy threads", use, format_rate(busy));
 }
 
 std::string usage_table(const Job& job, Charset charset) {
@@ -109,8 +106,9 @@ std::string history_table(const Job& job) {
             span.use() && job.request.cpus > 0
                 ? fmt::format("{:.0f}%", 100 * span.use().value_or(0) / job.request.cpus)
                 : "-";
-        text += fmt::format("  {:<10}{:>9}{:>12}{:>14}{:>11}\n", format_duration(until), amount(span.use()),
-                            share, amount(span.busy()), size(span.memory_peak, "-"));
+        text +=
+            fmt::format("  {:<10}{:>9}{:>12}{:>14}{:>11}\n", format_duration(until), format_rate(span.use()),
+                        share, format_rate(span.busy()), size(span.memory_peak, "-"));
     }
     return text;
 }
@@ -123,39 +121,6 @@ std::string efficiency_line(const Job& job) {
         if (share) parts.push_back(fmt::format("{:.0f}% of its {}", 100 * *share, name));
     }
     return join(parts, ", ");
-}
-
-std::string consequence(const Job& job, const Step& step, const Policy& policy) {
-    if (step.reason == Reason::memory_limit) {
-        if (step.rung == Rung::throttle)
-            return fmt::format("It is held back for {}.", format_duration(policy.memory.throttle_for));
-        if (policy.memory.action == Rung::warn) return "";
-        return policy.memory.action == Rung::kill ? "Past the limit, it is killed."
-                                                  : "Past the limit, it is held back.";
-    }
-    const bool threads = step.reason == Reason::thread_oversubscription;
-    const Schedule& schedule = threads ? policy.threads.schedule : policy.io.schedule;
-    const Rung action = threads ? policy.threads.action : policy.io.action;
-    const auto in = [&](Duration after) {
-        if (step.rung == Rung::throttle) return format_duration(after - schedule.throttle_after);
-        return format_duration(std::max(after - schedule.warn_after, schedule.warn_grace));
-    };
-    std::vector<std::string> next;
-    if (threads && step.rung < Rung::throttle && action >= Rung::throttle)
-        next.push_back("it will be throttled in " + in(schedule.throttle_after));
-    if (action == Rung::kill) next.push_back("it may be killed in " + in(schedule.kill_after));
-    const std::string now = step.rung == Rung::throttle
-                                ? fmt::format("It is now held to {}. ", count_of(job.allocation.cpus, "CPU"))
-                                : "";
-    return std::string(
-        trim(next.empty() ? now : fmt::format("{}If this goes on, {}.", now, join(next, ", and "))));
-}
-
-Notice notice(const Job& job, std::string event, Reason reason, std::string summary, bool with_advice) {
-    std::string text = summary + "\n";
-    if (with_advice) text += format_advice(advise(job, reason), "  ");
-    text += fmt::format("  More: agentctl why-killed {}\n", job.id);
-    return {std::move(event), reason, std::move(summary), std::move(text)};
 }
 
 }  // namespace
@@ -190,31 +155,6 @@ std::string report_page(const Story& story, Charset charset) {
     advices.push_back(next);
     return page + section("", usage_table(job, charset) + detail_lines(lines) + other_nodes(story)) +
            section("Over time", history_table(job)) + section("Next time", format_advice(advices, "  "));
-}
-
-Notice step_notice(const Job& job, const Step& step, const Policy& policy) {
-    const std::string event(name_of(step.rung));
-    if (step.rung == Rung::kill) return notice(job, event, step.reason, headline(job), true);
-    const std::string summary =
-        fmt::format("{}: job {} {}. {}", step.rung == Rung::warn ? "Warning" : "Throttled", label(job),
-                    offence(job, step.reason), consequence(job, step, policy));
-    return notice(job, event, step.reason, std::string(trim(summary)), step.rung == Rung::warn);
-}
-
-Notice event_notice(const Job& job) {
-    return notice(job, job.reason == Reason::signal ? "signal" : "oom", job.reason, headline(job), true);
-}
-
-Notice requested_notice(const Job& job, MailType event) {
-    const std::string name(name_of(event));
-    const bool as_array = job.task && !contains(job.request.mail, MailType::array_tasks);
-    if (event == MailType::begin)
-        return {name, Reason::none, "",
-                fmt::format("{} {} has started.\n", as_array ? "The array of job" : "Job", label(job))};
-    if (event == MailType::requeue)
-        return {name, Reason::none, "",
-                fmt::format("Job {} was requeued, and waits to run again.\n", label(job))};
-    return {name, job.reason, "", why_killed_page({.lead = job, .source = "daemon"}, Charset::ascii)};
 }
 
 Efficiency efficiency_of(const Job& job) {

@@ -1,5 +1,5 @@
 #pragma once
-// The whole texts that users read.
+// The pages of why-killed and report.
 
 #include <string>
 
@@ -11,23 +11,6 @@ namespace jw {
 
 std::string why_killed_page(const Story& story, Charset charset);
 std::string report_page(const Story& story, Charset charset);
-
-/// What a job is told, in its error output and by mail.
-struct Notice {
-    std::string event{};  // a rung, "oom" or "signal"
-    Reason reason = Reason::none;
-    std::string summary{};  // one line
-    std::string text{};     // the summary, the cause, the advice, and where to read more
-};
-
-/// For a rung that was just reached.
-Notice step_notice(const Job& job, const Step& step, const Policy& policy);
-
-/// For something that was not our decision: an OOM kill, or a signal from outside.
-Notice event_notice(const Job& job);
-
-/// For a mail that the user asked for.
-Notice requested_notice(const Job& job, MailType event);
 
 /// Shares of what was asked for that were used, where known.
 struct Efficiency {

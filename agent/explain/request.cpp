@@ -8,7 +8,7 @@
 namespace jw {
 namespace {
 
-/// {n} is a count, {mb} and {size} a size, {h}, {m} a time.
+/// {n} is a count of CPUs and {each} that of one task, {mb} and {size} a size, {h}, {m} a time.
 struct Syntax {
     std::string_view prefix;
     std::string_view cpus;
@@ -17,8 +17,8 @@ struct Syntax {
 };
 
 constexpr std::array syntaxes{
-    Syntax{"agentctl submit", "-c {n}", "--mem {size}", "-t {h}:{m}:00"},
-    Syntax{"#SBATCH", "--cpus-per-task={n}", "--mem={size}", "--time={h}:{m}:00"},
+    Syntax{"agentctl submit", "-c {each}", "--mem {size}", "-t {h}:{m}:00"},
+    Syntax{"#SBATCH", "--cpus-per-task={each}", "--mem={size}", "--time={h}:{m}:00"},
     Syntax{"#BSUB", "-n {n} -R \"span[hosts=1]\"", "-M {mb}MB -R \"rusage[mem={mb}MB]\"", "-W {h}:{m}"},
     Syntax{"#PBS", "-l ncpus={n}", "-l mem={mb}mb", "-l walltime={h}:{m}:00"},
     Syntax{"ask for", "{n} CPUs", "{size} of memory", "{h} h {m} min"}};
@@ -34,7 +34,9 @@ Bytes round_up(Bytes size) {
 
 std::optional<Bytes> next_memory(const Job& job) {
     const auto& limit = job.allocation.memory;
-    const auto needed = job.usage.memory_needed();
+    const auto needed =
+        std::max(job.usage.memory_needed(),
+                 job.evidence.memory ? std::optional(job.evidence.memory->use.held()) : std::nullopt);
     const bool cut_short =
         job.reason == Reason::memory_limit || (job.evidence.oom && job.evidence.oom->scope == OomScope::job);
     std::optional<Bytes> wanted = limit;
@@ -61,7 +63,9 @@ Suggestion next_request(const Job& job) {
     int cpus = job.request.cpus;
     if (job.has(Finding::idle_cpus))
         cpus = std::clamp(static_cast<int>(std::ceil(job.usage.sustained_use() - 0.2)), 1, cpus);
-    Suggestion next{cpus > 0 ? std::optional(cpus) : std::nullopt, next_memory(job), next_time(job)};
+    const int tasks = std::max(job.request.tasks, 1);
+    cpus = std::min((cpus + tasks - 1) / tasks * tasks, job.request.cpus);
+    Suggestion next{cpus > 0 ? std::optional(cpus) : std::nullopt, next_memory(job), next_time(job), tasks};
     if (next.time) next.time = std::chrono::ceil<std::chrono::minutes>(*next.time);
     return next;
 }
@@ -69,7 +73,12 @@ Suggestion next_request(const Job& job) {
 std::vector<std::string> request_lines(Scheduler scheduler, const Suggestion& suggestion) {
     const Syntax& syntax = syntaxes.at(static_cast<std::size_t>(scheduler));
     std::vector<std::string> options;
-    if (suggestion.cpus) options.push_back(replace_all(syntax.cpus, "{n}", std::to_string(*suggestion.cpus)));
+    if (const auto cpus = suggestion.cpus) {
+        const int tasks = std::max(suggestion.tasks, 1);
+        if (tasks > 1 && scheduler == Scheduler::jobwarden) options.push_back(fmt::format("-n {}", tasks));
+        options.push_back(replace_all(replace_all(syntax.cpus, "{n}", std::to_string(*cpus)), "{each}",
+                                      std::to_string(std::max(*cpus / tasks, 1))));
+    }
     if (suggestion.memory) {
         const std::uint64_t mb = suggestion.memory->count >> 20U;
         const std::string size = mb % 1024 == 0 ? fmt::format("{}G", mb / 1024) : fmt::format("{}M", mb);

@@ -13,6 +13,7 @@ struct Suggestion {
     std::optional<int> cpus{};
     std::optional<Bytes> memory{};
     std::optional<Duration> time{};
+    int tasks = 0;  // that share the CPUs
 };
 
 /// What would have fitted this run, with a margin. A part that the run does not show is as it was asked.

@@ -98,7 +98,6 @@ std::string job_row(const std::array<std::string, 10>& cells, std::size_t id_wid
 
 Lines draw_jobs(const Jobs& jobs, std::size_t room, const Screen& screen) {
     if (jobs.empty()) return {"No job runs."};
-    const auto rate = [](std::optional<double> value) { return value ? fmt::format("{:.1f}", *value) : "-"; };
     std::size_t id_width = 3;
     for (const JobSummary& job : jobs) id_width = std::max(id_width, job.id.size());
     Lines lines{
@@ -115,8 +114,8 @@ Lines draw_jobs(const Jobs& jobs, std::size_t room, const Screen& screen) {
                       job.name.value_or("-"),
                       format_duration(std::chrono::floor<std::chrono::seconds>(job.run_time)),
                       job.cpus > 0 ? std::to_string(job.cpus) : "?",
-                      rate(job.use),
-                      rate(job.busy),
+                      format_rate(job.use),
+                      format_rate(job.busy),
                       job.memory ? format_size(*job.memory) : "-",
                       note_on(job)}},
                     id_width);

@@ -49,10 +49,9 @@ void apply_ending(const JobFacts& facts, Job& job) {
     job.scheduler_state = facts.state;
     job.exit = facts.exit;
     job.exit->had_children = true;
-    if (facts.ended_by == Reason::memory_limit && !job.evidence.oom) job.evidence.oom = {.kills = 1};
-    if (!job.stop && (facts.ended_by == Reason::time_limit || facts.ended_by == Reason::cancelled)) {
+    if (facts.by_the_kernel && !job.evidence.oom) job.evidence.oom = {.kills = 1};
+    if (!job.stop && facts.ended_by != Reason::none && !facts.by_the_kernel)
         job.stop = {facts.ended_by, job.run_time};
-    }
     // Our own stop stands unless the scheduler saw the job finish well.
     job.exit->after_stop = job.stop && (facts.ended_by != Reason::none || facts.exit.code != 0);
 }

@@ -26,11 +26,14 @@ struct JobFacts {
     // On this node.
     int slots = 0;     // in the scheduler's unit, which may be a core; 0 is unknown
     CpuSet cpu_ids{};  // in Slurm's own numbering
+    int tasks = 0;
+    bool exclusive = false;  // it has the whole node, whatever its slots
     std::optional<Bytes> memory{};
 
     std::string state{};  // the scheduler's own word
     bool running = true;
     Reason ended_by = Reason::none;  // the scheduler ended it: time_limit, cancelled or memory_limit
+    bool by_the_kernel = false;      // for memory; otherwise it was the scheduler's own check
     Exit exit{};
     Duration run_time{};
 };

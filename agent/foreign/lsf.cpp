@@ -26,6 +26,7 @@ Reason reason_for(std::string_view text) {
                                std::pair{"memory usage limit", Reason::memory_limit},
                                std::pair{"TERM_OWNER", Reason::cancelled},
                                std::pair{"TERM_ADMIN", Reason::cancelled},
+                               std::pair{"external", Reason::none},
                                std::pair{"killed by", Reason::cancelled}};
     for (const auto& [sign, reason] : signs) {
         if (text.find(sign) != std::string_view::npos) return reason;
@@ -57,14 +58,10 @@ Result<JobFacts> parse_bjobs(std::string_view answer, const std::string& id, con
     facts.slots = field("ALLOC_SLOT").empty()
                       ? std::max<int>(parse_number<std::int16_t>(field("NALLOC_SLOT")).value_or(0), 0)
                       : slots_on(field("ALLOC_SLOT"), node);
+    facts.exclusive = field("EXCLUSIVE").starts_with('Y');
     facts.running = facts.state != "DONE" && facts.state != "EXIT" && facts.state != "PEND";
     facts.exit.code = facts.state == "DONE" ? 0 : parse_number<int>(field("EXIT_CODE"));
     facts.ended_by = facts.running ? Reason::none : reason_for(field("EXIT_REASON"));
-    if (facts.ended_by == Reason::memory_limit) {
-        // LSF's own check, not the kernel's.
-        facts.ended_by = Reason::none;
-        facts.exit = {.failure = "LSF killed it at its memory limit"};
-    }
     return facts;
 }
 

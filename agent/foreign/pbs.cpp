@@ -42,9 +42,9 @@ int slots_on(std::string_view list, const std::string& node) {
 }
 
 void read_exit_status(int status, JobFacts& facts) {
-    // -29 is OpenPBS's code for the wall-time limit. Past 256, the rest is a signal.
-    if (status == -29) {
-        facts.ended_by = Reason::time_limit;
+    // OpenPBS's codes for the limits on wall time and on memory. Past 256, the rest is a signal.
+    if (status == -29 || status == -27) {
+        facts.ended_by = status == -29 ? Reason::time_limit : Reason::memory_limit;
     } else if (status < 0) {
         facts.exit.failure = fmt::format("PBS ended it with status {}", status);
     } else {
@@ -75,6 +75,9 @@ Result<JobFacts> parse_qstat(std::string_view answer, const std::string& id, con
                    .state = printable(field("job_state"))};
     read_vnodes(field("exec_vnode"), node, facts);
     if (!attributes.contains("exec_vnode")) facts.slots = slots_on(field("exec_host"), node);
+    facts.exclusive = field("Resource_List.place").find("excl") != std::string_view::npos ||
+                      field("node_exclusive") == "True" ||
+                      field("Resource_List.naccesspolicy") == "singlejob";
     facts.running = !contains(std::array{"F", "C", "X", "Q", "H"}, facts.state);
     if (const auto status =
             parse_number<int>(field(attributes.contains("Exit_status") ? "Exit_status" : "exit_status"))) {

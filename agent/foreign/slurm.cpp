@@ -76,6 +76,10 @@ void read_allocation(std::string_view record, const Words& words, const std::str
     if (ours.size() != 1) return;
     facts.cpu_ids = CpuSet::parse(ours.front()["CPU_IDs"]).value_or({});
     facts.slots = facts.cpu_ids.size();
+    const auto count = [&](std::string_view key) {
+        return std::max(parse_number<int>(words[key]).value_or(1), 1);
+    };
+    facts.tasks = std::min(count("NumTasks"), facts.slots / count("CPUs/Task"));
     const auto megabytes = parse_number<std::uint32_t>(ours.front()["Mem"]);
     if (megabytes > 0U && words["MinMemoryNode"] != "0") facts.memory = mib(*megabytes);
 }
@@ -90,6 +94,7 @@ void read_state(std::string_view state, std::string_view exit_code, JobFacts& fa
     if (state == "OUT_OF_MEMORY") {
         // Its exit code is then Slurm's own, and says nothing of the script.
         facts.ended_by = Reason::memory_limit;
+        facts.by_the_kernel = true;
     } else if (state == "COMPLETED" || state == "FAILED") {
         const auto signal = parse_number<int>(exit_code.substr(exit_code.find(':') + 1));
         (signal > 0 ? facts.exit.signal : facts.exit.code) =

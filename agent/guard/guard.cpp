@@ -131,8 +131,10 @@ void Guard::tick(const CpuSet& online) {
     const Instant last_sweep = sweep_.at;
     const auto swept = sensor_->sweep(sweep_);
     if (!swept && !blind_) log(Level::error, "jobs are not being measured: " + swept.error().message());
-    blind_ = !swept;
-    const Duration gap = blind_ ? 0s : std::max<Duration>(3 * services_.settings.agent.interval, 5s);
+    // The first sweep that works again has all the time since the last that did.
+    const bool was_blind = std::exchange(blind_, !swept);
+    const Duration gap =
+        blind_ || was_blind ? 0s : std::max<Duration>(3 * services_.settings.agent.interval, 5s);
 
     elapsed_ = sweep_.at - last_sweep;
     measured_ = elapsed_ <= gap;

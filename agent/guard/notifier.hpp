@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "agent/explain/pages.hpp"
+#include "agent/explain/notices.hpp"
 #include "agent/guard/services.hpp"
 #include "agent/policy/rate_limit.hpp"
 

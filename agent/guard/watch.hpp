@@ -11,6 +11,7 @@
 #include "agent/measure/coroner.hpp"
 #include "agent/model/status.hpp"
 #include "agent/policy/judge.hpp"
+#include "agent/policy/overrides.hpp"
 
 namespace jw {
 

@@ -59,7 +59,7 @@ Share Ledger::charge(const ThreadReading& thread, Instant at, Account* account) 
     const Duration ran = growth(now.ran, before.ran);
     const Duration wanted = ran + growth(now.waited, before.waited);
     // One that the last sweep left out was asleep until then.
-    const Duration present = at - std::max(before.seen, last_sweep_);
+    const Duration present = at - (at > last_sweep_ ? std::max(before.seen, last_sweep_) : before.seen);
     const Share share{&thread, ran, wanted * 2 >= present ? wanted : 0s};
     if (account != nullptr) {
         account->load.ran += ran;

@@ -66,6 +66,12 @@ std::vector<Rung> rungs_of(const std::vector<Step>& steps, bool observed) {
     return reached;
 }
 
+bool Job::kept_to_its_memory() const {
+    const Bytes at_a_kill = evidence.memory.value_or(MemoryEvidence{}).use.held();
+    return allocation.memory && !has(Finding::memory_overuse) &&
+           (allocation.kernel_limits_memory || at_a_kill <= allocation.memory);
+}
+
 std::optional<Bytes> Job::memory_peak() const {
     // The kernel drops the cache before it kills, so at the limit its own mark is memory held.
     if (evidence.oom && evidence.oom->scope == OomScope::job) {

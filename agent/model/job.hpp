@@ -178,6 +178,10 @@ struct Job {
 
     /// The highest reading of memory that the kernel cannot drop.
     [[nodiscard]] std::optional<Bytes> memory_peak() const;
+    /// It has a limit, and nothing shows that it passed it.
+    [[nodiscard]] bool kept_to_its_memory() const;
+    /// Those that it was granted, or else asks for.
+    [[nodiscard]] int cpus() const { return started && !array ? allocation.cpus : request.cpus; }
 };
 
 }  // namespace jw

@@ -10,7 +10,7 @@ JobSummary summarise(const Job& job, bool with_details) {
                    .scheduler = job.scheduler,
                    .user = job.owner.name,
                    .partition = job.request.partition,
-                   .cpus = job.started && !job.array ? job.allocation.cpus : job.request.cpus,
+                   .cpus = job.cpus(),
                    .cpuset = job.allocation.cpuset,
                    .run_time = job.run_time,
                    .node = job.node,

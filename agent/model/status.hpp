@@ -92,12 +92,13 @@ struct LoginCase {
     bool throttled = false;  // now
 };
 
-/// The last rung of each general policy.
+/// The last rung that each policy reaches for anyone.
 struct Stance {
     Rung threads = Rung::observe;
     Rung memory = Rung::observe;
     Rung strays = Rung::observe;
     Rung logins = Rung::observe;
+    Rung io = Rung::observe;
 };
 
 struct NodeStatus {

@@ -26,11 +26,6 @@ private:
     std::optional<Rung> io_action_;
 };
 
-/// The rules for a job: the last override that matches, or else the general ones.
-/// They are milder wherever something that they depend on is unknown.
-Policy policy_for(const Settings& settings, const RecordedJob& job);
-Policy policy_for(const Settings& settings, const Job& job);
-
 /// Sets or clears `idle_cpus` and `unused_memory`, which rest on the job's whole life so far.
 void judge_waste(const Policy& policy, Job& job);
 

@@ -1,4 +1,5 @@
 #include "agent/policy/replay.hpp"
+#include "agent/policy/overrides.hpp"
 
 namespace jw {
 
@@ -15,6 +16,8 @@ void Replay::feed(const Clip& clip) {
             replayed.killed |= step.rung == Rung::kill && !step.observed;
         }
     };
+    // A requeued job starts again from nothing.
+    if (clip.from + 1s < replayed.until) replayed = {.result = replayed.result};
     // What lies between two clips was not recorded, and is unknown.
     if (clip.from > replayed.until + 1s) judge({.elapsed = clip.from - replayed.until});
     replayed.until = clip.from;

@@ -27,8 +27,8 @@ public:
 
 private:
     struct Case {
-        Replayed result;
-        Judge judge;
+        Replayed result{};
+        Judge judge{};
         Duration until{};
         bool killed = false;
     };

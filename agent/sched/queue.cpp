@@ -112,9 +112,9 @@ void Queue::add(const Job& job, const Lookup& lookup) {
     if (waiting.count() == 0) return;
     for (const Dependency& dependency : request.dependencies) {
         const JobRef target = JobRef::parse(dependency.job).value_or(JobRef{});
-        auto progress = dependency.job.empty() ? nullptr : watched_[target].lock();
-        if (!progress && !dependency.job.empty())
-            watched_[target] = progress = std::make_shared<Progress>(lookup(target));
+        const bool on_a_job = dependency.condition != After::namesakes;
+        auto progress = on_a_job ? watched_[target].lock() : nullptr;
+        if (on_a_job && !progress) watched_[target] = progress = std::make_shared<Progress>(lookup(target));
         waiting.conditions.push_back({dependency.condition, target, std::move(progress)});
     }
     waiting.in = membership_of(job);

@@ -215,6 +215,7 @@ constexpr auto table = std::to_array<Option>({
     {"q", true, "partition"}, {"P", true, "account"}, {"cwd", true, "chdir"}, {"u", true, "mail-user"},
     {"nnodes", true, "nodes"}, {"Jd", true, "comment"}, {"x", false, "exclusive"}, {"H", false, "hold"},
     {"K", false, "wait"}, {"r", false, "requeue"}, {"rn", false, "no-requeue"}, {"h", false, "help"},
+    {"-help", false, "help"},
     {"a", true}, {"alloc_flags", true}, {"app", true}, {"c", true}, {"extsched", true}, {"G", true}, {"g", true},
     {"m", true}, {"network", true}, {"sla", true}, {"sp", true}, {"U", true}, {"We", true}});
 // clang-format on

@@ -276,6 +276,7 @@ Allocation ForeignJobs::allocation_of(const Entry& entry, const Cgroup& cgroup) 
     } else if (is_slurm) {
         return allocation;
     }
+    if (facts.exclusive && allocation.cpuset.empty()) allocation.cpuset = machine_.cpus;
     // A slot may be a core or a thread. Taking it for a core can only be too lenient.
     allocation.cpus = allocation.cpuset.empty()
                           ? facts.slots * (entry.layout.format == AnswerFormat::keys ? 1 : threads_in_core)
@@ -311,6 +312,7 @@ void ForeignJobs::allocate(JobKey key) {
         if (is_plain_name(entry.facts->id)) job.id = entry.facts->id;
         job.request.name = entry.facts->name;
         job.request.partition = entry.facts->partition;
+        job.request.tasks = entry.facts->tasks;
         job.request.time_limit = entry.facts->time_limit;
     });
 }

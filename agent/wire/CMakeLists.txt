@@ -1,1 +1,2 @@
-jobwarden_layer(wire SOURCES codec.cpp queue_views.cpp verdict.cpp views.cpp USES explain sched script topology LINKS nlohmann_json::nlohmann_json)
+jobwarden_layer(wire SOURCES codec.cpp node_views.cpp queue_views.cpp verdict.cpp views.cpp
+                USES explain sched script topology LINKS nlohmann_json::nlohmann_json)

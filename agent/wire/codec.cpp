@@ -82,7 +82,7 @@ JW_RECORD(LoginCase, uid, user, since, use, memory, cpu_limit, memory_limit, pro
           throttled_until, throttled)
 JW_RECORD(VerdictFile, format, job)
 JW_RECORD(Limitation, area, text, fix)
-JW_RECORD(Stance, threads, memory, strays, logins)
+JW_RECORD(Stance, threads, memory, strays, logins, io)
 JW_RECORD(NodeStatus, strays, discovery_problem, unpublished, node, version, sensor, state, cgroups,
           scheduling, binding, cpus, free_cpus, running, pending, metrics_url, lost_events, limitations,
           sensor_degraded, schedulers, stance, settings_file, settings_problem, state_dir, store_problem,
@@ -174,6 +174,8 @@ void unpack(const Json& json, T& value, bool raw) {
         if (!known) throw std::invalid_argument("unknown name " + quote(json.get<std::string>()));
         value = *known;
     } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+        if (json.is_number_float() && !std::is_floating_point_v<T>)
+            throw std::invalid_argument("expected a whole number");
         value = json.get<T>();
         if (Json(value) != json) throw std::invalid_argument("a number is out of range");
     } else if constexpr (std::is_same_v<T, Duration> || is_a<T, std::chrono::time_point>) {

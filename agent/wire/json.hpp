@@ -6,6 +6,7 @@
 
 #include "agent/base/names.hpp"
 #include "agent/base/units.hpp"
+#include "agent/model/status.hpp"
 
 namespace jw::views {
 
@@ -35,6 +36,18 @@ Json value(E named) {
     return name_of(named);
 }
 
+template <typename T>
+Json maybe(const std::optional<T>& known) {
+    return known ? value(*known) : Json();
+}
+
+template <typename T>
+Json list(const std::vector<T>& items, const auto& convert) {
+    Json all = Json::array();
+    for (const T& item : items) all.push_back(convert(item));
+    return all;
+}
+
 inline Json unless_empty(const std::string& text) {
     return text.empty() ? Json() : Json(text);
 }
@@ -42,6 +55,8 @@ inline Json unless_empty(const std::string& text) {
 inline Json unless_zero(int count) {
     return count == 0 ? Json() : Json(count);
 }
+
+Json summary(const JobSummary& job);
 
 inline std::string text(const Json& json) {
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

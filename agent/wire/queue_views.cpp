@@ -7,20 +7,8 @@ namespace {
 
 using namespace views;
 
-template <typename T>
-Json maybe(const std::optional<T>& known) {
-    return known ? value(*known) : Json();
-}
-
 Json amount(const Amount& of) {
     return {{"name", of.name}, {"type", unless_empty(of.type)}, {"count", of.count}};
-}
-
-template <typename T>
-Json list(const std::vector<T>& items, const auto& convert) {
-    Json all = Json::array();
-    for (const T& item : items) all.push_back(convert(item));
-    return all;
 }
 
 Json whole_seconds(std::optional<Duration> time) {

@@ -2,6 +2,7 @@
 
 #include "agent/base/text.hpp"
 #include "agent/explain/account.hpp"
+#include "agent/explain/phrases.hpp"
 #include "agent/explain/request.hpp"
 #include "agent/wire/json.hpp"
 
@@ -33,23 +34,6 @@ Json value(const Culprit& culprit) {
             {"runtime_certain", culprit.runtime && culprit.runtime->certain}};
 }
 
-Json value(const Stray::Process& process) {
-    return {{"pid", process.pid}, {"name", process.name}};
-}
-
-Json value(const Stray& stray);
-
-Json value(const Limitation& limitation) {
-    return limitation.text;
-}
-
-Json value(const Check& check) {
-    return {{"area", value(check.area)},
-            {"state", value(check.health)},
-            {"text", check.text},
-            {"fix", unless_empty(check.fix)}};
-}
-
 Json value(const Crowder& crowder) {
     return {{"who", crowder.who}, {"cpu_use", value(crowder.use)}};
 }
@@ -77,45 +61,13 @@ Json value(const Advice& advice) {
 }
 
 template <typename T>
-Json value(const std::optional<T>& maybe) {
-    return maybe ? value(*maybe) : Json();
+Json value(const std::optional<T>& known) {
+    return known ? value(*known) : Json();
 }
 
 template <typename T>
 Json value(const std::vector<T>& items) {
-    Json list = Json::array();
-    for (const T& item : items) list.push_back(value(item));
-    return list;
-}
-
-Json summary(const JobSummary& job) {
-    return {{"job", job.id},
-            {"state", value(job.state)},
-            {"user", job.user},
-            {"scheduler", value(job.scheduler)},
-            {"partition", job.partition},
-            {"name", value(job.name)},
-            {"cpus", unless_zero(job.cpus)},
-            {"cpuset", unless_empty(job.cpuset.str())},
-            {"array_tasks", unless_empty(job.array_tasks)},
-            {"qos", unless_empty(job.qos)},
-            {"account", unless_empty(job.account)},
-            {"pending_reason", job.standing ? value(job.standing->reason) : Json()},
-            {"submitted_at", value(job.submitted)},
-            {"started_at", value(job.started)},
-            {"ended_at", value(job.ended)},
-            {"time_limit_s", value(job.time_limit)},
-            {"exit_code", value(job.exit_code)},
-            {"run_time_s", value(job.run_time)},
-            {"cpu_use", value(job.use)},
-            {"cpu_demand", value(job.demand)},
-            {"busy_threads", value(job.busy)},
-            {"blocked_threads", value(job.blocked)},
-            {"mem_bytes", value(job.memory)},
-            {"mem_limit_bytes", value(job.memory_limit)},
-            {"throttled", job.throttled},
-            {"reason", value(job.reason)},
-            {"findings", value(job.findings)}};
+    return list(items, [](const T& item) { return value(item); });
 }
 
 Json oom(const Job& job) {
@@ -137,6 +89,7 @@ Json evidence(const Job& job) {
     return {{"cpu_use", value(window ? window->use : life.use())},
             {"cpu_demand", value(window ? window->demand : life.demand())},
             {"busy_threads", value(window ? window->busy : life.busy())},
+            {"since_s", window ? value(window->since) : Json()},
             {"peak_busy_threads", life.busy() ? value(job.usage.peak_busy) : Json()},
             {"peak_threads", life.use() ? Json(job.usage.peak_threads) : Json()},
             {"peak_blocked_threads", life.use() ? Json(job.usage.peak_blocked) : Json()},
@@ -176,7 +129,7 @@ Json verdict(const Job& job) {
             {"ended_at", value(job.ended)},
             {"run_time_s", value(job.run_time)},
             {"allocation",
-             {{"cpus", unless_zero(job.started && !job.array ? job.allocation.cpus : job.request.cpus)},
+             {{"cpus", unless_zero(job.cpus())},
               {"cpuset", unless_empty(job.allocation.cpuset.str())},
               {"mem_bytes", value(job.request.memory)},
               {"time_limit_s", value(job.request.time_limit)},
@@ -204,19 +157,6 @@ Json verdict(const Story& story) {
     return whole;
 }
 
-Json value(const Stray& stray) {
-    return {{"user", stray.user},
-            {"uid", stray.uid},
-            {"age_s", value(stray.age)},
-            {"cpu_use", value(stray.use)},
-            {"process_count", stray.count},
-            {"processes", value(stray.processes)},
-            {"origin", unless_empty(stray.origin)},
-            {"likely_job", unless_empty(stray.likely_job)},
-            {"action", value(stray.reached)},
-            {"only_reported_because", unless_empty(stray.spared)}};
-}
-
 Json timeline(const Job& job) {
     Json spans = Json::array();
     Duration until{};
@@ -233,107 +173,46 @@ Json timeline(const Job& job) {
 
 }  // namespace
 
+Json views::summary(const JobSummary& job) {
+    return {{"job", unless_empty(job.id)},
+            {"state", value(job.state)},
+            {"user", job.user},
+            {"scheduler", value(job.scheduler)},
+            {"partition", job.partition},
+            {"name", maybe(job.name)},
+            {"cpus", unless_zero(job.cpus)},
+            {"cpuset", unless_empty(job.cpuset.str())},
+            {"array_tasks", unless_empty(job.array_tasks)},
+            {"qos", unless_empty(job.qos)},
+            {"account", unless_empty(job.account)},
+            {"pending_reason", job.standing ? value(job.standing->reason) : Json()},
+            {"submitted_at", value(job.submitted)},
+            {"started_at", maybe(job.started)},
+            {"ended_at", maybe(job.ended)},
+            {"time_limit_s", maybe(job.time_limit)},
+            {"exit_code", maybe(job.exit_code)},
+            {"run_time_s", value(job.run_time)},
+            {"cpu_use", maybe(job.use)},
+            {"cpu_demand", maybe(job.demand)},
+            {"busy_threads", maybe(job.busy)},
+            {"blocked_threads", maybe(job.blocked)},
+            {"mem_bytes", maybe(job.memory)},
+            {"mem_limit_bytes", maybe(job.memory_limit)},
+            {"throttled", job.throttled},
+            {"reason", maybe(job.reason)},
+            {"findings", list(job.findings, [](Finding finding) { return value(finding); })}};
+}
+
 std::string jobs_json(const std::vector<JobSummary>& jobs) {
-    Json list = Json::array();
-    for (const JobSummary& job : jobs) list.push_back(summary(job));
-    return text(list);
+    return text(list(jobs, summary));
 }
 
 std::string job_json(const JobSummary& job) {
     return text(summary(job));
 }
 
-namespace {
-
-Json node(const NodeStatus& status) {
-    return {{"node", status.node},
-            {"version", status.version},
-            {"sensor", value(status.sensor)},
-            {"node_state", value(status.state)},
-            {"cgroups", status.cgroups},
-            {"scheduling", status.scheduling},
-            {"binding", status.binding},
-            {"cpus", status.cpus},
-            {"free_cpus", status.free_cpus},
-            {"used_cpus", value(status.load)},
-            {"mem_bytes", value(status.memory)},
-            {"free_mem_bytes", value(status.free_memory)},
-            {"drained", unless_empty(status.drained)},
-            {"running_jobs", status.running},
-            {"pending_jobs", status.pending},
-            {"metrics_url", unless_empty(status.metrics_url)},
-            {"strays", value(status.strays)},
-            {"discovery_problem", unless_empty(status.discovery_problem)},
-            {"unpublished_verdicts", status.unpublished},
-            {"lost_events", status.lost_events},
-            {"store_problem", unless_empty(status.store_problem)},
-            {"limitations", value(status.limitations)}};
-}
-
-Json machine(const Topology& topology, const std::vector<JobSummary>& running) {
-    Json cores = Json::array();
-    for (const Topology::Core& core : topology.cores) {
-        const JobSummary* holder = holder_of(core.cpus, running);
-        cores.push_back({{"cpuset", core.cpus.str()},
-                         {"socket", core.socket},
-                         {"numa_node", core.numa},
-                         {"l3", core.l3 < 0 ? Json() : Json(core.l3)},
-                         {"job", holder == nullptr ? Json() : Json(holder->id)}});
-    }
-    Json nodes = Json::array();
-    for (const auto& node : topology.numa_nodes)
-        nodes.push_back({{"id", node.id}, {"mem_bytes", node.memory.count}});
-    Json caches = Json::array();
-    for (const auto& c : topology.caches)
-        caches.push_back({{"name", c.name}, {"bytes", c.size.count}, {"count", c.count}});
-    return {{"cpu_model", topology.cpu_model},
-            {"cpus", topology.cpus.size()},
-            {"mem_bytes", topology.memory.count},
-            {"numa_nodes", nodes},
-            {"caches", caches},
-            {"cores", cores}};
-}
-
-}  // namespace
-
-std::string status_json(const NodeStatus& status) {
-    return text(node(status));
-}
-
-std::string topology_json(const Topology& topology, const std::vector<JobSummary>& running) {
-    return text(machine(topology, running));
-}
-
-std::string top_json(const NodeStatus& status, const Topology& topology,
-                     const std::vector<JobSummary>& running) {
-    Json jobs = Json::array();
-    for (const JobSummary& job : running) jobs.push_back(summary(job));
-    return text({{"status", node(status)}, {"topology", machine(topology, running)}, {"jobs", jobs}});
-}
-
-std::string doctor_json(const std::vector<Check>& checks) {
-    return text(value(checks));
-}
-
 std::string verdict_json(const Story& story) {
     return text(verdict(story));
-}
-
-std::string logins_json(const std::vector<LoginCase>& logins) {
-    Json list = Json::array();
-    for (const LoginCase& login : logins) {
-        list.push_back({{"user", login.user},
-                        {"action", value(login.reached)},
-                        {"throttled", login.throttled},
-                        {"throttled_until", value(login.throttled_until)},
-                        {"since", value(login.since)},
-                        {"cpu_use", value(login.use)},
-                        {"cpus", value(login.cpu_limit)},
-                        {"mem_bytes", value(login.memory)},
-                        {"mem_limit_bytes", value(login.memory_limit)},
-                        {"processes", value(login.processes)}});
-    }
-    return text(list);
 }
 
 std::string report_json(const Story& story) {

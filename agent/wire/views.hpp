@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/explain/diagnosis.hpp"
+#include "agent/explain/notices.hpp"
 #include "agent/explain/pages.hpp"
 #include "agent/model/status.hpp"
 #include "agent/policy/replay.hpp"

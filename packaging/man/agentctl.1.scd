@@ -10,8 +10,8 @@ agentctl - run jobs, and find out what happened to them
 
 # DESCRIPTION
 
-*agentctl* talks to *jobwarden*(8). Each command takes *--json*, and lists its
-options under *--help*.
+*agentctl* talks to *jobwarden*(8). Each command lists its options under
+*--help*, and all but *run* take *--json*.
 
 # ANY JOB
 

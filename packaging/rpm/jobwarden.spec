@@ -101,6 +101,7 @@ install -D -m 644 packaging/jobwarden.toml %{buildroot}%{_sysconfdir}/jobwarden/
 %{_libexecdir}/jobwarden/fronts
 %dir %{_datadir}/jobwarden
 %{_datadir}/jobwarden/manual
+%{_datadir}/jobwarden/agent
 %{_datadir}/bash-completion/completions/agentctl
 %{_datadir}/zsh/site-functions/_agentctl
 %{_mandir}/man1/agentctl.1*

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <regex>
 
+#include <filesystem>
 #include "agent/base/text.hpp"
 #include "tests/e2e/node.hpp"
 
@@ -134,6 +135,13 @@ TEST_F(Fronts, AnInteractiveBsubHonoursItsInterpreterAndIsNoArray) {
     EXPECT_EQ(front("printf '#!/bin/bash\\necho ${BASH_VERSION:+bash}' | bsub -I").out, "bash\n");
     EXPECT_THAT(front("bsub -I -J 'a[1-2]' true").err, HasSubstr("cannot be interactive"));
     EXPECT_EQ(front("B=2 salloc srun --export=A=1 /bin/sh -c 'echo $A$B $SLURM_PROCID'").out, "1 0\n");
+}
+
+TEST_F(Fronts, EachListsItsOptions) {
+    for (const auto& link : std::filesystem::directory_iterator(program("fronts"))) {
+        const std::string name = link.path().filename();
+        EXPECT_THAT(front(name + " --help").out, testing::StartsWith("Usage: " + name));
+    }
 }
 
 }  // namespace

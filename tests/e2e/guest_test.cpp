@@ -106,6 +106,20 @@ TEST_P(Guest, ACpuGoingOfflineAndAJumpOfTheClockMakeNoFinding) {
 using GuestOnce = Guest;
 JW_IN_MODES(GuestOnce, ebpf);
 
+TEST_P(GuestOnce, AJobWhoseOnlyCpuWasOfflineIsBoundToItAgain) {
+    start({{"scheduler.allocate", "'threads'"}});
+    const std::string job = submit("echo $$ >pid; exec sleep 600");
+    const std::string other = submit("echo $$ >other; exec sleep 600");
+    const bool first_has_cpu_0 = row(job)["cpuset"] == "0";  // which cannot go offline
+    const std::string cpu = row(first_has_cpu_0 ? other : job)["cpuset"];
+    const Pid pid = pid_in(first_has_cpu_0 ? "other" : "pid");
+    const std::string online = fmt::format("/sys/devices/system/cpu/cpu{}/online", cpu);
+    spit(online, "0");
+    watch_for(job, beat);
+    spit(online, "1");
+    await("its binding", [&] { return affinity_of(pid)->str() == cpu; });
+}
+
 TEST_P(GuestOnce, TheDaemonAnswersAndActsOnANodeWhoseCpusAndMemoryAreExhausted) {
     start();
     const Background spinners({"workload", "spin", "32"});

@@ -5,6 +5,8 @@
 
 #include "agent/base/text.hpp"
 #include "agent/config/config.hpp"
+#include "agent/explain/details.hpp"
+#include "agent/explain/notices.hpp"
 #include "agent/explain/pages.hpp"
 #include "agent/explain/request.hpp"
 #include "agent/explain/runtimes.hpp"
@@ -171,6 +173,27 @@ TEST(Ending, FollowsTheEvidenceAndNeverGuesses) {
         EXPECT_EQ(judge_ending({.evidence = one.evidence, .stop = one.stop, .exit = one.exit}), one.expected)
             << one.story;
     }
+}
+
+TEST(Requests, DivideTheirCpusAmongTheTasks) {
+    Job job{.request = {.cpus = 32, .tasks = 8}, .findings = {Finding::idle_cpus}};
+    job.usage.add({1s, CpuSample{.use = 10}});
+    EXPECT_THAT(request_lines(Scheduler::slurm, next_request(job)), ElementsAre("#SBATCH --cpus-per-task=2"));
+    EXPECT_THAT(request_lines(Scheduler::jobwarden, next_request(job)),
+                ElementsAre("agentctl submit -n 8 -c 2 ..."));
+}
+
+TEST(Details, DoNotClearAJobThatWasPastItsLimitWhenTheNodeRanOut) {
+    Job job{.reason = Reason::node_out_of_memory,
+            .allocation = {.memory = gib(1)},
+            .evidence = {.oom = OomRecord{OomScope::node, 1}}};
+    const auto is_cleared = [&](Bytes held) {
+        job.evidence.memory = {.use = {.heap = held}};
+        return std::ranges::count(details(job), "Fault", &Detail::label) == 1;
+    };
+    EXPECT_TRUE(is_cleared(mib(500)));
+    EXPECT_FALSE(is_cleared(gib(60)));
+    EXPECT_THAT(advise(job).at(0).text, HasSubstr("more memory"));
 }
 
 }  // namespace

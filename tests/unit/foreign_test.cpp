@@ -10,6 +10,7 @@
 #include "agent/foreign/facts.hpp"
 #include "agent/foreign/layout.hpp"
 #include "agent/os/files.hpp"
+#include "agent/policy/ending.hpp"
 #include "topology/discover.hpp"
 
 namespace jw {
@@ -165,6 +166,24 @@ TEST(Services, AreKnownInAnySliceButTheUsersAndNotByAPartOfTheirName) {
           "/system.slice/n1_slurmstepd.scope/system", "/user.slice/user-1.slice/user@1.service/a.service",
           "/mine/system.slice/a.service"})
         EXPECT_FALSE(is_a_service(path)) << path;
+}
+
+TEST(Answers, TellOfAJobThatHasTheWholeNode) {
+    EXPECT_TRUE(parse_bjobs(R"({"RECORDS":[{"EXCLUSIVE":"Y"}]})", "7", "n1")->exclusive);
+    EXPECT_TRUE(parse_qstat("Job Id: 7\n    Resource_List.place = scatter:exclhost\n", "7", "n1")->exclusive);
+    EXPECT_FALSE(parse_qstat("Job Id: 7\n    Resource_List.place = pack\n", "7", "n1")->exclusive);
+}
+
+TEST(Answers, ASchedulersOwnMemoryCheckIsNoOomKillAndAnOutsideSignalIsNoCancellation) {
+    Job job{.id = "7", .scheduler = Scheduler::pbs};
+    apply_ending(*parse_qstat("Job Id: 7\n    job_state = F\n    Exit_status = -27\n", "7", "n1"), job);
+    EXPECT_EQ(judge_ending(job).reason, Reason::memory_limit);
+    EXPECT_FALSE(job.evidence.oom);
+    EXPECT_EQ(
+        parse_bjobs(R"({"RECORDS":[{"STAT":"EXIT","EXIT_REASON":"job killed by a signal external to LSF"}]})",
+                    "7", "n1")
+            ->ended_by,
+        Reason::none);
 }
 
 }  // namespace

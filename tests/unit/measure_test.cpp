@@ -125,5 +125,16 @@ TEST(Coroner, NamesOnlyASenderOfTheSignalThatKilledThatVeryProcess) {
     EXPECT_EQ(killer(SIGKILL), 72);
 }
 
+TEST_F(Accounting, AThreadThatSweepsLeftOutIsStillCountedAndIsBusyAsSoonAsItWakes) {
+    ThreadReading leader = thread(1, 100s, 0s, 0s);
+    leader.process_threads = 2;
+    sweep({leader, thread(2, 100s, 100ms, 0s)});
+    for (auto asleep = 0s; asleep < Sweep::whole_every; ++asleep)
+        EXPECT_EQ(sweep({leader}).sample.cpu->threads, 2);
+    const CpuSample cpu = *sweep({leader, thread(2, 100s, 900ms, 0s)}).sample.cpu;
+    EXPECT_DOUBLE_EQ(cpu.use, 0.8);
+    EXPECT_DOUBLE_EQ(*cpu.busy, 0.8);
+}
+
 }  // namespace
 }  // namespace jw

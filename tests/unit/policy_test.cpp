@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "agent/policy/judge.hpp"
+#include "agent/policy/overrides.hpp"
 #include "agent/policy/rate_limit.hpp"
 
 namespace jw {

@@ -2,6 +2,7 @@
 
 #include "agent/os/files.hpp"
 #include "agent/policy/judge.hpp"
+#include "agent/policy/overrides.hpp"
 #include "tests/unit/desk.hpp"
 #include "topology/tasks.hpp"
 

@@ -5,6 +5,7 @@
 
 #include "agent/base/indices.hpp"
 #include "agent/base/text.hpp"
+#include "agent/os/system.hpp"
 #include "agent/os/users.hpp"
 
 namespace jw {
@@ -129,6 +130,24 @@ std::string format_time(WallTime time, const char* format) {
     std::tm local{};
     std::array<char, 64> text{};
     return {text.data(), std::strftime(text.data(), text.size(), format, ::localtime_r(&seconds, &local))};
+}
+
+std::string or_null(const std::string& text) {
+    return text.empty() ? "(null)" : text;
+}
+
+std::string long_heading(const Invocation& given) {
+    return given.has("long") && !given.has("noheader")
+               ? format_time(wall_now(), "%a %b %d %H:%M:%S %Y") + "\n"
+               : "";
+}
+
+std::string slurm_number(const JobSummary& job) {
+    return job.number.empty() ? job.id : job.number;
+}
+
+std::optional<WallTime> slurm_end(const JobSummary& job) {
+    return job.ended || !job.started || !job.time_limit ? job.ended : *job.started + *job.time_limit;
 }
 
 std::string slurm_id(const JobSummary& job) {

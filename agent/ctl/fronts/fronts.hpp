@@ -9,6 +9,7 @@ std::vector<Subcommand> slurm_job_fronts();
 std::vector<Subcommand> slurm_list_fronts();
 std::vector<Subcommand> slurm_accounting_fronts();
 Subcommand scontrol_front();
+Subcommand sinfo_front();
 std::vector<Subcommand> lsf_fronts();
 
 /// Those among `jobs` whose user, name, partition, account and QOS are in the comma-separated options of
@@ -34,7 +35,11 @@ std::string own_user_name();
 std::string format_time(WallTime time, const char* format);
 
 // Slurm's words.
-std::string slurm_id(const JobSummary& job);  // "7_[4-10%2]"
+std::string or_null(const std::string& text);
+std::string long_heading(const Invocation& given);         // the date above a long listing
+std::string slurm_number(const JobSummary& job);           // a task's own
+std::optional<WallTime> slurm_end(const JobSummary& job);  // or else when its limit comes
+std::string slurm_id(const JobSummary& job);               // "7_[4-10%2]"
 std::string slurm_state(const JobSummary& job);
 std::string slurm_state_code(const JobSummary& job);
 std::string slurm_reason(const JobSummary& job);

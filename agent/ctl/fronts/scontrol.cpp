@@ -8,14 +8,9 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-std::string or_null(const std::string& text) {
-    return text.empty() ? "(null)" : text;
-}
-
 Words describe(const JobSummary& row, const Job& job) {
     const Request& request = job.request;
-    const auto end =
-        row.ended || !row.started || !row.time_limit ? row.ended : *row.started + *row.time_limit;
+
     const std::string array =
         !row.array_tasks.empty() ? fmt::format(" ArrayJobId={} ArrayTaskId={}", job.id, row.array_tasks)
         : job.task ? fmt::format(" ArrayJobId={} ArrayTaskId={}", JobRef{job.task->job}.str(), job.task->task)
@@ -27,7 +22,7 @@ Words describe(const JobSummary& row, const Job& job) {
     for (const Amount& amount : request.resources)
         resources.push_back(fmt::format("{}:{}", amount.label(), amount.count));
     Words lines{
-        fmt::format("JobId={}{} JobName={}", row.number.empty() ? row.id : row.number, array, request.name),
+        fmt::format("JobId={}{} JobName={}", slurm_number(row), array, request.name),
         fmt::format("UserId={}({}) GroupId={}({})", job.owner.name, job.owner.uid,
                     job.owner.group_names.empty() ? "" : job.owner.group_names.front(), job.owner.gid),
         fmt::format("Priority={} Nice={} Account={} QOS={}", slurm_priority(row), request.nice,
@@ -42,7 +37,7 @@ Words describe(const JobSummary& row, const Job& job) {
         fmt::format("SubmitTime={}", slurm_date(row.submitted, "")),
         fmt::format("StartTime={} EndTime={} Deadline=N/A",
                     slurm_date(row.standing ? row.standing->expected_start : row.started, "Unknown"),
-                    slurm_date(end, "Unknown")),
+                    slurm_date(slurm_end(row), "Unknown")),
         fmt::format("Partition={}", request.partition),
         fmt::format("NodeList={}", row.started ? job.node : "(null)"),
         fmt::format("NumNodes=1 NumCPUs={} NumTasks={} CPUs/Task={}", row.cpus, std::max(request.tasks, 1),

@@ -50,7 +50,7 @@ Text one(J /*job*/) {
 
 constexpr auto fields = std::to_array<Field>(
     {{"JobID", -12, slurm_id},
-     {"JobIDRaw", -12, [](J j) { return j.number.empty() ? j.id : j.number; }},
+     {"JobIDRaw", -12, slurm_number},
      {"JobName", 10, [](J j) { return j.name.value_or(""); }},
      {"Partition", 10, [](J j) { return j.partition; }},
      {"Account", 10, [](J j) { return j.account; }},

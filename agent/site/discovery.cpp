@@ -27,13 +27,16 @@ std::string program_of(const ProcessStat& process) {
 
 }  // namespace
 
-std::vector<Sighting> Discovery::look(const std::vector<ProcessLoad>& outsiders) {
+std::vector<Sighting> Discovery::look(const std::vector<ProcessLoad>& outsiders,
+                                      const std::function<bool(Pid)>& is_ours) {
     const Instant at = now();
     const bool ask_roots = at - roots_asked_ >= ask_roots_every;
     if (ask_roots) roots_asked_ = at;
     std::set<Pid> due;
     for (const ProcessLoad& process : outsiders) {
-        first_seen_.try_emplace(process.pid, at);
+        if (const auto [seen, is_new] = first_seen_.try_emplace(process.pid, at);
+            is_new && is_ours(process.pid))
+            seen->second -= young;
         if (process.use > 0 && (process.uid != 0 || ask_roots) && !daemons_.contains(process.pid))
             due.insert(process.pid);
     }

@@ -28,7 +28,9 @@ class Discovery {
 public:
     explicit Discovery(Services& services) : services_(services), hierarchies_(find_hierarchies()) {}
 
-    std::vector<Sighting> look(const std::vector<ProcessLoad>& outsiders);
+    /// `is_ours` tells the supervisors of the node's own jobs, which need no asking.
+    std::vector<Sighting> look(const std::vector<ProcessLoad>& outsiders,
+                               const std::function<bool(Pid)>& is_ours);
 
     /// For a process that is gone, by the cgroup that the kernel's log gave it.
     [[nodiscard]] std::optional<Sighting> look(const OomVictim& victim) const;

@@ -52,7 +52,12 @@ Result<> ForeignJobs::recover() {
 }
 
 void ForeignJobs::tick() {
-    std::vector<Sighting> sightings = discovery_.look(guard_.outsiders());
+    std::vector<Sighting> sightings = discovery_.look(guard_.outsiders(), [this](Pid pid) {
+        return std::ranges::any_of(guard_.watches(), [pid](const auto& entry) {
+            return entry.second.job().scheduler == Scheduler::jobwarden &&
+                   entry.second.enclosure().is_root(pid);
+        });
+    });
     // Oldest first, so that a job's start is that of its first process.
     std::ranges::sort(sightings, {},
                       [](const Sighting& sighting) { return sighting.process->id.start_ticks; });

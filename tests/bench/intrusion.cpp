@@ -54,10 +54,10 @@ void bench_neighbour() {
     const double before = speed_of(innocent) / alone;
     await("the throttle", [&] { return daemon.ctl({"jobs"}).find("throttled") != std::string::npos; });
     const double after = speed_of(innocent) / alone;
-    report(
-        "an innocent job beside 16 threads on a cooperative node",
-        fmt::format("{:.0f}% of its speed alone, and {:.0f}% after the throttle", 100 * before, 100 * after),
-        "95%", after >= 0.95);
+    report("an innocent job beside 16 threads on a cooperative node",
+           fmt::format("{:.0f}% of its speed alone before the throttle, and {:.0f}% after", 100 * before,
+                       100 * after),
+           "95%", after >= 0.95);
 }
 
 }  // namespace

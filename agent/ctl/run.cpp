@@ -215,8 +215,9 @@ Result<Output> run_interactively(Draft draft, bool as_shell) {
 Result<Output> run(const std::vector<std::string>& arguments) {
     Draft draft = JW_TRY(read_command_line(arguments, read_step_options));
     if (draft.wishes.help)
-        return Output{"Usage: agentctl run [options] COMMAND [ARGUMENT...]\n\n" +
-                      describe_options(Front::step)};
+        return Output{fmt::format("Usage: {} [options] COMMAND [ARGUMENT...]\n\n{}",
+                                  program_name() == "srun" ? "srun" : "agentctl run",
+                                  describe_options(Front::step))};
     if (draft.operands.empty())
         return usage_error(fail("it needs a command").with_hint("for a shell, add: --pty bash"));
     if (draft.wishes.json) return usage_error(fail("run prints what its command prints, and no JSON"));

@@ -91,7 +91,8 @@ TEST_F(Admin, EveryProfileIsValid) {
         if (file.path().extension() != ".toml") continue;
         const Ran checked = run({"jobwarden", "--check-config", "--config", file.path()});
         EXPECT_EQ(checked.status, 0) << file.path();
-        EXPECT_EQ(checked.err, "");
+        EXPECT_THAT(split(checked.err, "\n"), testing::Each(HasSubstr("is no device file")))
+            << "which only its own site has";
     }
 }
 

@@ -39,10 +39,10 @@ double ms_a_second(const Daemon& daemon, int scrapes) {
 
 double process_exporter_ms(const std::string& directory) {
     const std::string log = directory + "/peer.log";
-    const Background peer({"unshare", "--net", "sh", "-c",
-                           "ip link set lo up && exec prometheus-process-exporter -procnames workload "
-                           "-web.listen-address 127.0.0.1:9256"},
-                          {}, log);
+    const std::string script =
+        "ip link set lo up && exec prometheus-process-exporter -procnames workload -web.listen-address "
+        "127.0.0.1:9256";
+    const Background peer({"unshare", "--net", "sh", "-c", script}, {}, log);
     const auto scrape = [&] {
         return run({"nsenter", "-n", "-t", std::to_string(peer.pid()), "curl", "--silent", "--fail",
                     "--noproxy", "*", "-o", "/dev/null", "127.0.0.1:9256/metrics"})

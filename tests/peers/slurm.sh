@@ -46,7 +46,7 @@ slurmd -D &>"$directory/node.log" &
 node=$!
 # A slurmstepd that loses its controller waits for it for ever.
 finish() {
-    timeout 20 sh -c 'scancel -u root && until [ -z "$(squeue -h)" ]; do sleep 0.1; done' || true
+    timeout 20 sh -c 'scancel -u root && while squeue -h | grep -q .; do sleep 0.1; done' || true
     kill "$controller" "$node"
     wait
 }

@@ -62,12 +62,12 @@ add_test(NAME faults.at-scale COMMAND e2e_tests --gtest_filter=Faults.*Crashes*:
 set_tests_properties(faults.at-scale PROPERTIES ENVIRONMENT JOBWARDEN_TEST_SCALE=25 LABELS "long;full" RUN_SERIAL TRUE TIMEOUT 1800)
 
 # In the guest: the tests that need it, and those that depend most on the kernel and the cgroup version. A guest
-# takes one CPU, so each set-up is two boots that can run side by side.
-set(guest_node "Guest.*/ebpf:GuestOnce.*:KernelOom.*/ebpf:Memory.*/ebpf:Ending.AKill*/ebpf:GuestSite.*")
+# takes one CPU, so each set-up is two boots that can run side by side. The memory tests even them out.
+set(guest_node "Guest.*/ebpf:GuestOnce.*:KernelOom.*/ebpf:Ending.AKill*/ebpf:GuestSite.*")
 string(APPEND guest_node ":GuestTasks.*:Scheduling.*Devices")
 set(guest_alerts "GuestAlerts.*")
-set(guest_slurm "GuestSlurm.*")
-set(guest_procfs "Guest.*/procfs:KernelOom.ASpike*/procfs")
+set(guest_slurm "GuestSlurm.*:Memory.*/ebpf")
+set(guest_procfs "Guest.*/procfs:KernelOom.ASpike*/procfs:Memory.*/ebpf")
 function(jobwarden_guest kernel cgroups labels)
     foreach(part ${ARGN})
         set(name guest.linux-${kernel}.cgroup-${cgroups}.${part})

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "agent/base/text.hpp"
+#include "agent/config/config.hpp"
 #include "agent/os/system.hpp"
 
 namespace jw {
@@ -86,6 +87,12 @@ std::string help_for(const Subcommand& command) {
 Palette terminal_palette() {
     return {::isatty(STDOUT_FILENO) != 0 && !environment_variable("NO_COLOR") &&
             environment_variable("TERM").value_or("dumb") != "dumb"};
+}
+
+Result<Settings> settings_of(const Invocation& given) {
+    LoadedSettings loaded = JW_TRY(load_settings(given.text("config")));
+    for (const std::string& warning : loaded.warnings) warn(warning);
+    return std::move(loaded.settings);
 }
 
 Charset terminal_charset() {

@@ -10,6 +10,7 @@
 #include "agent/ctl/client.hpp"
 #include "agent/ctl/voice.hpp"
 #include "agent/explain/layout.hpp"
+#include "agent/model/settings.hpp"
 
 namespace jw {
 
@@ -64,6 +65,9 @@ struct Subcommand {
 
 Result<Invocation> parse(const Subcommand& command, const std::vector<std::string>& arguments);
 std::string help_for(const Subcommand& command);
+
+/// The settings that --config names, or else the daemon's. Their warnings are printed.
+Result<Settings> settings_of(const Invocation& given);
 
 /// By the locale.
 Charset terminal_charset();

@@ -1,7 +1,6 @@
 // The scheduler's own code, without a daemon.
 
 #include "agent/base/text.hpp"
-#include "agent/config/config.hpp"
 #include "agent/ctl/command.hpp"
 #include "agent/ctl/table.hpp"
 #include "agent/os/files.hpp"
@@ -22,9 +21,7 @@ Result<int> count_for(const std::string& text, std::string_view of, int least = 
 
 Result<SchedulerSettings> settings_to_try(const Invocation& given) {
     if (!given.has("config")) return SchedulerSettings{.max_jobs = std::numeric_limits<int>::max()};
-    const LoadedSettings loaded = JW_TRY(load_settings(given.text("config")));
-    for (const std::string& warning : loaded.warnings) warn(warning);
-    return loaded.settings.scheduler;
+    return JW_TRY(settings_of(given)).scheduler;
 }
 
 std::string domains_of(const Topology& topology, const CpuSet& cpus, int Topology::Core::* level) {

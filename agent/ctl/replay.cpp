@@ -1,7 +1,6 @@
 #include "agent/policy/replay.hpp"
 
 #include "agent/base/text.hpp"
-#include "agent/config/config.hpp"
 #include "agent/ctl/command.hpp"
 #include "agent/ctl/table.hpp"
 #include "agent/os/system.hpp"
@@ -63,11 +62,10 @@ Result<std::string> replay(const Invocation& given) {
         if (!age) return usage_error(age.error());
         since = wall_now() - *age;
     }
-    const LoadedSettings loaded = JW_TRY(load_settings(given.text("config")));
-    for (const std::string& warning : loaded.warnings) warn(warning);
-    const std::string path = JW_TRY(find_recording(given, loaded.settings));
+    const Settings settings = JW_TRY(settings_of(given));
+    const std::string path = JW_TRY(find_recording(given, settings));
     const Recording recording = JW_TRY(Recording::open(path, Database::Access::read));
-    Replay trial(loaded.settings);
+    Replay trial(settings);
     JW_TRY(recording.play(since, [&](const Clip& clip) { trial.feed(clip); }));
     return given.has("json") ? replay_json(trial.results()) : replay_text(trial.results());
 }

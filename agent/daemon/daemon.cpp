@@ -141,7 +141,7 @@ Result<> Daemon::serve() {
                     services_.settings.agent.socket, node.cpus, name_of(node.sensor), node.cgroups));
     JW_TRY(loop.run());
 
-    for (const auto& [key, watch] : guard_->watches()) best_effort(services_.save(watch.job()));
+    guard_->save_all();
     log(Level::info, fmt::format("stopping; jobs that run on: {}", guard_->watches().size()));
     return {};
 }

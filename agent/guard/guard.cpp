@@ -6,6 +6,11 @@
 #include "agent/os/system.hpp"
 
 namespace jw {
+namespace {
+
+constexpr Duration save_every = 1min;
+
+}  // namespace
 
 Guard::Guard(Services& services, std::unique_ptr<Sensor> sensor, CpuSet cpus)
     : services_(services),
@@ -13,7 +18,8 @@ Guard::Guard(Services& services, std::unique_ptr<Sensor> sensor, CpuSet cpus)
       cpus_(std::move(cpus)),
       kernel_log_(KernelLog::open()),
       notifier_(services),
-      recorder_(services.settings.agent.state_dir + "/recording.db", services.settings.recorder) {
+      recorder_(services.settings.agent.state_dir + "/recording.db", services.settings.recorder),
+      saved_at_(now()) {
     if (kernel_log_) earlier_victims_ = kernel_log_->read_victims();
 }
 
@@ -152,6 +158,18 @@ void Guard::tick(const CpuSet& online) {
         const Sample sample = watch.step(std::move(load), node_of(watch), std::move(crowders));
         recorder_.add(watch.job(), sample);
     }
+    if (sweep_.at - saved_at_ > save_every) save_all();
+}
+
+void Guard::save_all() {
+    saved_at_ = now();
+    if (watches_.empty()) return;
+    const auto saved = services_.note_write(services_.store.together([this]() -> Result<> {
+        for (const auto& [key, watch] : watches_) JW_TRY(services_.store.save(watch.job()));
+        return {};
+    }));
+    if (!saved) return;
+    for (const auto& [key, watch] : watches_) services_.on_saved(watch.job());
 }
 
 }  // namespace jw

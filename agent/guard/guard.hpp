@@ -28,6 +28,9 @@ public:
 
     void tick(const CpuSet& online);
 
+    /// Stores what the jobs have used so far, in one commit. A Watch itself stores only news.
+    void save_all();
+
     [[nodiscard]] Watch* find(JobKey job);
     [[nodiscard]] const std::map<JobKey, Watch>& watches() const { return watches_; }
     [[nodiscard]] const Sensor& sensor() const { return *sensor_; }
@@ -63,6 +66,7 @@ private:
     Recorder recorder_;
     Ledger ledger_;
     Sweep sweep_;
+    Instant saved_at_;
     std::map<JobKey, Watch> watches_;
     Loop::Subscription wake_;
     std::uint64_t lost_ = 0;

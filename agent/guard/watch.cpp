@@ -7,11 +7,6 @@
 #include "agent/policy/ending.hpp"
 
 namespace jw {
-namespace {
-
-constexpr Duration save_every = 1min;
-
-}  // namespace
 
 Watch::Watch(Ward ward, Services& services, Notifier& notifier)
     : services_(services),
@@ -22,8 +17,7 @@ Watch::Watch(Ward ward, Services& services, Notifier& notifier)
       output_(std::move(ward.output)),
       ask_to_stop_(std::move(ward.stop)),
       stop_slack_(ward.stop_slack),
-      restraints_(job_, enclosure_, services.helper, [this] { save(); }),
-      saved_at_(now()) {
+      restraints_(job_, enclosure_, services.helper, [this] { save(); }) {
     job_.latest.reset();
     if (!ward.adopted) return;
 
@@ -126,7 +120,7 @@ Sample Watch::step(JobLoad load, const CpuSet& node, std::vector<Crowder> crowde
         if (!is_own()) keep_orphans();
         enclosure_.kill();
     }
-    if (changed_ || loaded_at_ - saved_at_ > save_every) save();
+    if (changed_) save();
     return sample;
 }
 
@@ -254,7 +248,6 @@ void Watch::amend(const std::function<void(Job&)>& change) {
 
 void Watch::save() {
     changed_ = !services_.save(job_);
-    saved_at_ = now();
 }
 
 void Watch::keep_orphans() {

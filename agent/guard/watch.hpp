@@ -109,7 +109,6 @@ private:
     std::optional<Instant> kill_at_;
     bool oversubscribing_ = false;
     bool changed_ = false;
-    Instant saved_at_;
 };
 
 }  // namespace jw

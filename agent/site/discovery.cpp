@@ -70,6 +70,9 @@ std::optional<Sighting> Discovery::examine(Pid pid) {
     const auto earlier = doubts_.extract(pid);
     const auto process = read_stat(pid);
     if (!process || process->exiting) return std::nullopt;
+    // At our own start every process is new to us, but few are young.
+    if (const auto seen = first_seen_.find(pid); seen != first_seen_.end() && daemon_of(*process) == nullptr)
+        seen->second = std::min(seen->second, process->started());
     const auto in_doubt = [&](std::string why) {
         doubts_[pid] = {process->id,
                         earlier && earlier.mapped().process == process->id ? earlier.mapped().since : now(),

@@ -64,6 +64,17 @@ TEST_F(Admin, DoctorNamesWhatIsWrongAndItsFix) {
     EXPECT_EQ(ctl({"doctor"}).status, 1);
 }
 
+TEST_F(Admin, DoctorSaysThatItOnlyObservesOnlyIfNoRuleActs) {
+    const Keys passive{{"policy.threads.action", "'observe'"},
+                       {"policy.memory.action", "'observe'"},
+                       {"policy.strays.action", "'observe'"}};
+    start(passive);
+    EXPECT_THAT(unwrapped(ctl({"doctor"}).out), HasSubstr("it only observes"));
+    configure(passive, "[[policy.override]]\nusers = ['nobody']\nthreads.action = 'kill'\n");
+    reload();
+    EXPECT_THAT(unwrapped(ctl({"doctor"}).out), HasSubstr("threads: kill, memory: observe"));
+}
+
 TEST_F(Admin, TheManualPageAndTheCompletionsKnowEveryCommand) {
     const auto complete = [&](const std::string& words) {
         const std::string script =

@@ -83,6 +83,16 @@ TEST_F(Faults, AcknowledgedJobsRunExactlyOnceThroughCrashesAtRandomMoments) {
     std::cout << 40 * scale() << " crashes, " << jobs.size() << " jobs\n";
 }
 
+TEST_F(Faults, WhatEachJobHasUsedSurvivesAStop) {
+    start();
+    const Words jobs{submit_ready("exec workload spin 1"), submit_ready("exec workload spin 1")};
+    for (const std::string& job : jobs)
+        await("some use", [&] { return query({"report", job})["cpu_seconds"] > 1; });
+    stop();
+    launch();
+    for (const std::string& job : jobs) EXPECT_GT(query({"report", job})["cpu_seconds"], 1);
+}
+
 TEST_F(Faults, AProcFileAndTheNameServiceThatHangStopNoTickAndPileUpNoThreads) {
     prefix = {"unshare", "--mount"};
     start({with_metrics, {"agent.cgroups", "'off'"}});

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <regex>
 
-#include <filesystem>
 #include "agent/base/text.hpp"
 #include "tests/e2e/node.hpp"
 
@@ -26,8 +25,6 @@ std::string without_figures(const std::string& text) {
 }
 
 TEST_F(Fronts, PrintWhatRealSlurmPrints) {
-    start({{"agent.node_name", "'n1'"}},
-          "partition.main.default = true\npartition.long.max_time = '2d'\nresource.spectre.count = 200\n");
     Background slurm({JOBWARDEN_SOURCE_DIR "/tests/peers/slurm.sh", path("slurm")}, {}, path("slurm.log"));
     const auto real = [&](const std::string& line) {
         return run({"nsenter", "-n", "-u", "-t", std::to_string(slurm.pid()), "sh", "-c",
@@ -35,28 +32,33 @@ TEST_F(Fronts, PrintWhatRealSlurmPrints) {
                    {}, {"SLURM_CONF=" + path("slurm/slurm.conf")});
     };
     await("Slurm", [&] { return slurp(path("slurm.log")).find("ready") != std::string::npos; });
-    const auto expect_same = [&](const std::string& line) {
+    std::vector<std::pair<std::string, std::string>> answers;
+    const auto ask = [&](const std::string& line) {
         const Ran theirs = real(line);
         EXPECT_EQ(theirs.status, 0) << line << ": " << theirs.err;
-        EXPECT_EQ(without_figures(front(line).out), without_figures(theirs.out)) << line;
+        answers.emplace_back(line, without_figures(theirs.out));
     };
     for (const char* line :
          {"squeue", "sinfo", "sbatch -J a-long-name -t 90 -L spectre:5 --wrap 'sleep 600'",
           "sbatch --parsable -H -p long -t 1-0 --wrap true", "sbatch -d afterok:1 -a 1-5%2 -t 5 --wrap true"})
-        expect_same(line);
+        ask(line);
     await("Slurm's first job",
           [&] { return real("squeue -ho %t%r -j 1,3 -S i").out == "RNone\nPDDependency\n"; });
     for (const char* line : {"squeue", "squeue -l", "squeue -h -u root -t PD -o '%i|%10j|%.5C|%l|%r|%N'",
                              "squeue -r -p main -ho '%i %K %F'", "squeue -o %Q -j 2", "sinfo", "sinfo -l",
                              "sinfo --summarize", "sinfo -N", "sinfo -ho '%P %C %c'", "scontrol show lic",
                              "scontrol show hostnames 'n[08-10],x'", "sprio -w"})
-        expect_same(line);
-    expect_same(
-        "scontrol show job 1 | tr ' ' '\\n' | grep -E "
+        ask(line);
+    ask("scontrol show job 1 | tr ' ' '\\n' | grep -E "
         "'^(JobId|JobName|UserId|JobState|TimeLimit|Partition|NodeList|NumCPUs|WorkDir|StdOut|ExitCode)='");
-    expect_same("scancel -u root");
+    ask("scancel -u root");
     await("Slurm's jobs to end", [&] { return real("squeue -h").out.empty(); });
     slurm.end(SIGTERM);
+
+    // Only now, or the daemon would find Slurm's job and guard it.
+    start({{"agent.node_name", "'n1'"}},
+          "partition.main.default = true\npartition.long.max_time = '2d'\nresource.spectre.count = 200\n");
+    for (const auto& [line, theirs] : answers) EXPECT_EQ(without_figures(front(line).out), theirs) << line;
 }
 
 TEST_F(Fronts, RunASnakemakePipeline) {

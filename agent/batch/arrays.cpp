@@ -27,7 +27,7 @@ void close_if_done(Job& array) {
 
 Result<const Finder::Array*> Finder::read(JobKey key) {
     if (const auto known = arrays_.find(key); known != arrays_.end()) return &known->second;
-    std::optional<Job> job = JW_TRY(store_->find(JobRef{key}.str()));
+    std::optional<Job> job = JW_TRY(store_->find_own({key}));
     Array& array = arrays_[key];
     if (!job || !job->array) return &array;
     const ArrayState tasks = std::exchange(job->array, std::nullopt).value();
@@ -40,18 +40,25 @@ Result<const Finder::Array*> Finder::read(JobKey key) {
     return &array;
 }
 
-Result<std::optional<Job>> Finder::find(const std::string& id) {
-    std::optional<Job> job = JW_TRY(store_->find(id));
-    const auto ref = JobRef::parse(id);
-    if (job || !ref || ref->task < 0) return job;
-    const Array& array = *JW_TRY(read(ref->job));
-    const bool dropped = array.dropped.contains(ref->task);
-    if (!dropped && !array.waiting.contains(ref->task)) return job;
+Result<std::optional<Job>> Finder::find(JobRef ref) {
+    std::optional<Job> job = JW_TRY(store_->find_own(ref));
+    if (job || ref.task < 0) return job;
+    const Array& array = *JW_TRY(read(ref.job));
+    const bool dropped = array.dropped.contains(ref.task);
+    if (!dropped && !array.waiting.contains(ref.task)) return job;
     Job& task = job.emplace(array.pattern);
     task.task = ref;
-    task.id = ref->str();
+    task.id = ref.str();
     if (dropped) task.close(JobState::cancelled, Reason::cancelled, array.dropped_at);
     return job;
+}
+
+Result<std::optional<Job>> Finder::find(const std::string& id) {
+    std::optional<Job> latest = JW_TRY(store_->find(id));
+    const auto ref = JobRef::parse(id);
+    if (!ref || (latest && latest->scheduler == Scheduler::jobwarden)) return latest;
+    std::optional<Job> own = JW_TRY(find(*ref));
+    return own && (!latest || !own->has_ended()) ? own : latest;
 }
 
 }  // namespace jw

@@ -19,7 +19,10 @@ class Finder {
 public:
     explicit Finder(const Store& store) : store_(&store) {}
 
-    /// By id or alias. A task without a record has no key.
+    /// One of the node's own, by id or alias. A task without a record has no key.
+    Result<std::optional<Job>> find(JobRef ref);
+
+    /// Whoever scheduled it. Of those that share an id: our own until it ends, and then the latest.
     Result<std::optional<Job>> find(const std::string& id);
 
 private:

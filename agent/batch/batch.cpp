@@ -34,8 +34,7 @@ Result<> Batch::cancel(Job job, const Stop& stop, bool only_waiting) {
     if (job.array) {
         JW_TRY(books_.drop_tasks(job, stop));
         if (job.has_ended()) announce_end(job);
-        for (Job& task : JW_TRY(services_.store.list({.array = job.id})))
-            JW_TRY(cancel(std::move(task), stop, only_waiting));
+        for (Job& task : JW_TRY(books_.tasks_of(job))) JW_TRY(cancel(std::move(task), stop, only_waiting));
         return {};
     }
     if (job.state == JobState::pending) {
@@ -139,13 +138,13 @@ void Batch::dispatch() {
 Result<> Batch::carry_out(const Decisions& decisions) {
     for (const Grant& grant : decisions.grants) JW_TRY(start(grant));
     for (const auto& [ref, since] : decisions.reserving_since) {
-        std::optional<Job> job = JW_TRY(books_.find(ref.str()));
+        std::optional<Job> job = JW_TRY(books_.finder().find(ref));
         if (!job || job->has_ended()) continue;
         job->queued.reserving_since = since;
         JW_TRY(services_.save(*job));
     }
     for (const JobRef ref : decisions.doomed) {
-        std::optional<Job> job = JW_TRY(books_.find(ref.str()));
+        std::optional<Job> job = JW_TRY(books_.finder().find(ref));
         if (job) JW_TRY(cancel(*std::move(job), {.reason = Reason::cancelled, .for_dependency = true}, true));
     }
     // A start or an end can be what another job depends on.

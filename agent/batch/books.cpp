@@ -34,10 +34,17 @@ Result<> Books::refresh() {
 /// A job that retention has forgotten met its condition long ago, or its dependants would have been
 /// cancelled.
 Queue::Lookup Books::lookup() const {
-    return [finder = Finder(services_.store)](JobRef job) mutable {
-        const auto found = finder.find(job.str());
+    return [finder = finder()](JobRef job) mutable {
+        const auto found = finder.find(job);
         return !found ? Progress::waiting : *found ? progress_of(**found) : Progress::forgotten;
     };
+}
+
+Result<std::vector<Job>> Books::tasks_of(const Job& array) const {
+    if (!array.array) return {};
+    std::vector<Job> tasks = JW_TRY(services_.store.list({.array = array.id}));
+    std::erase_if(tasks, [](const Job& task) { return task.scheduler != Scheduler::jobwarden; });
+    return tasks;
 }
 
 Result<> Books::write(const std::function<Result<>()>& changes) {
@@ -49,9 +56,9 @@ Result<> Books::resolve(Dependency& dependency, const Owner& owner, Finder& find
         dependency.job.clear();
         return {};
     }
+    const auto ref = JobRef::parse(dependency.job);
     const auto other =
-        JW_TRY(JobRef::parse(dependency.job) ? finder.find(dependency.job)
-                                             : services_.store.find_named(owner.uid, dependency.job));
+        JW_TRY(ref ? finder.find(*ref) : services_.store.find_named(owner.uid, dependency.job));
     if (!other || other->scheduler != Scheduler::jobwarden)
         return fail("it depends on job {}, and there is no such job", quote(dependency.job));
     dependency.job = other->id;
@@ -106,7 +113,7 @@ Result<> Books::give_record(Job& task) {
 
 Result<Job> Books::start(const Grant& grant, const std::function<void(Job&)>& allocate) {
     std::optional<Job> job =
-        grant.job.task < 0 ? JW_TRY(services_.store.job(grant.job.job)) : JW_TRY(find(grant.job.str()));
+        grant.job.task < 0 ? JW_TRY(services_.store.job(grant.job.job)) : JW_TRY(finder().find(grant.job));
     if (!job) return fail("the store has lost job {}", grant.job.str());
     grant.apply_to(*job, wall_now());
     JW_TRY(write([&]() -> Result<> {

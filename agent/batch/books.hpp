@@ -27,10 +27,10 @@ public:
                       std::vector<std::string>& warnings);
     Result<> add(Job& job, const Launch& launch);
 
-    /// By id or alias. A task that has not started has no record, and so no key.
-    [[nodiscard]] Result<std::optional<Job>> find(const std::string& id) const {
-        return Finder(services_.store).find(id);
-    }
+    [[nodiscard]] Finder finder() const { return Finder(services_.store); }
+
+    /// Those of its tasks that have a record, and have not ended.
+    [[nodiscard]] Result<std::vector<Job>> tasks_of(const Job& array) const;
 
     /// Stores the granted job as running, once `allocate` has completed it.
     Result<Job> start(const Grant& grant, const std::function<void(Job&)>& allocate);

@@ -101,7 +101,7 @@ Result<Reply> Api::perform(const Call& call, const Owner& caller) {
 }
 
 Result<Job> Api::find(const std::string& id) {
-    std::optional<Job> stored = JW_TRY(daemon_.batch().books().find(id));
+    std::optional<Job> stored = JW_TRY(daemon_.batch().books().finder().find(id));
     for (const auto& [key, watch] : daemon_.guard().watches()) {
         if (!stored && watch.job().id == id) return watch.job();  // the store has not taken it
     }

@@ -68,8 +68,7 @@ Result<Reply> command_job(Daemon& daemon, const Call& call, const Job& job, cons
         if (job.has_ended()) reply.warnings.push_back(fmt::format("job {} had already ended", job.id));
     } else {
         Result<> outcome = command_one(daemon, call, job, caller);
-        for (const Job& task :
-             job.array ? JW_TRY(daemon.services().store.list({.array = job.id})) : std::vector<Job>{}) {
+        for (const Job& task : JW_TRY(daemon.batch().books().tasks_of(job))) {
             if (command_one(daemon, call, task, caller)) outcome = {};
         }
         JW_TRY(outcome);

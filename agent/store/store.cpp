@@ -119,6 +119,13 @@ Result<std::optional<Job>> Store::find(const std::string& id) const {
     return std::optional(std::move(jobs.front()));
 }
 
+Result<std::optional<Job>> Store::find_own(JobRef job) const {
+    for (Job& found : JW_TRY(select("SELECT record FROM jobs WHERE id = ?1 OR alias = ?1", {job.str()}))) {
+        if (found.scheduler == Scheduler::jobwarden) return std::optional(std::move(found));
+    }
+    return {};
+}
+
 Result<std::optional<Job>> Store::find_named(Uid user, const std::string& name) const {
     std::vector<Job> jobs = JW_TRY(select("SELECT record FROM jobs WHERE name = ? ORDER BY key DESC LIMIT 1",
                                           {qualified_name(user, name)}));

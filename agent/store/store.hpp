@@ -41,6 +41,9 @@ public:
     /// The latest job with that id or alias.
     [[nodiscard]] Result<std::optional<Job>> find(const std::string& id) const;
 
+    /// The same among the node's own jobs. Other schedulers number theirs without regard to ours.
+    [[nodiscard]] Result<std::optional<Job>> find_own(JobRef job) const;
+
     /// The latest job of that user with that name.
     [[nodiscard]] Result<std::optional<Job>> find_named(Uid user, const std::string& name) const;
 

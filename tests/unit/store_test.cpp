@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <random>
 
+#include "agent/batch/arrays.hpp"
 #include "agent/os/files.hpp"
 #include "agent/store/recording.hpp"
 #include "agent/store/samples.hpp"
@@ -50,6 +51,24 @@ TEST_F(Stored, OnlyEndedJobsAreForgottenAndTheirIdsAreNotReused) {
     EXPECT_TRUE(*store.find("1"));
     EXPECT_FALSE(*store.find("2"));
     EXPECT_EQ(jobs[2].id, "3");
+}
+
+TEST_F(Stored, AnotherSchedulersJobIsNeverTakenForOursOfTheSameId) {
+    Store store = *Store::open(path());
+    Job array{.owner = {.uid = 1}, .array = ArrayState{2, "1-2"}};
+    ASSERT_TRUE(store.add(array, nullptr));
+    for (const char* id : {"1", "1_2"}) {
+        Job theirs{.id = id, .scheduler = Scheduler::slurm, .owner = {.uid = 2}};
+        ASSERT_TRUE(store.add(theirs, nullptr));
+    }
+    for (const JobRef ref : {JobRef{array.key}, JobRef{array.key, 2}}) {
+        EXPECT_EQ(Finder(store).find(ref)->value().owner.uid, 1U);
+        EXPECT_EQ(Finder(store).find(ref.str())->value().owner.uid, 1U);
+    }
+    array.close(JobState::cancelled, Reason::cancelled, WallTime(5s));
+    ASSERT_TRUE(store.save(array));
+    EXPECT_EQ(Finder(store).find(JobRef{array.key})->value().owner.uid, 1U);
+    EXPECT_EQ(Finder(store).find("1")->value().owner.uid, 2U);
 }
 
 TEST_F(Stored, AFileOfALaterFormatOrADamagedOneIsRefusedAndKept) {

@@ -28,7 +28,7 @@ class Discovery {
 public:
     explicit Discovery(Services& services) : services_(services), hierarchies_(find_hierarchies()) {}
 
-    /// `is_ours` tells the supervisors of the node's own jobs, which need no asking.
+    /// `is_ours` tells the daemon and the supervisors of its jobs, which need no asking.
     std::vector<Sighting> look(const std::vector<ProcessLoad>& outsiders,
                                const std::function<bool(Pid)>& is_ours);
 

@@ -53,10 +53,10 @@ Result<> ForeignJobs::recover() {
 
 void ForeignJobs::tick() {
     std::vector<Sighting> sightings = discovery_.look(guard_.outsiders(), [this](Pid pid) {
-        return std::ranges::any_of(guard_.watches(), [pid](const auto& entry) {
-            return entry.second.job().scheduler == Scheduler::jobwarden &&
-                   entry.second.enclosure().is_root(pid);
-        });
+        return pid == ::getpid() || std::ranges::any_of(guard_.watches(), [pid](const auto& entry) {
+                   return entry.second.job().scheduler == Scheduler::jobwarden &&
+                          entry.second.enclosure().is_root(pid);
+               });
     });
     // Oldest first, so that a job's start is that of its first process.
     std::ranges::sort(sightings, {},

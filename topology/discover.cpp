@@ -23,6 +23,10 @@ Result<Handle> new_handle() {
     hwloc_topology_t raw = nullptr;
     if (hwloc_topology_init(&raw) != 0) return errno_error("start", "hwloc");
     hwloc_topology_set_io_types_filter(raw, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    // hwloc finds PCI devices in sysfs without these plugins, which open X displays, start GPU runtimes or
+    // leak.
+    for (const char* plugin : {"pci", "gl", "opencl", "cuda", "levelzero"})
+        hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, plugin);
     return Handle(raw, hwloc_topology_destroy);
 }
 

@@ -31,13 +31,6 @@ using Keys = std::map<std::string, std::string>;
 /// The web server takes seconds to stop, so only the tests that scrape have one.
 inline const Keys::value_type with_metrics{"agent.listen", "'127.0.0.1:0'"};
 
-/// The sanitizers keep memory that has been freed.
-#ifdef __SANITIZE_ADDRESS__
-constexpr bool is_sanitized = true;
-#else
-constexpr bool is_sanitized = false;
-#endif
-
 /// Two users who exist on every Debian system.
 constexpr Uid nobody = 65534;
 constexpr Uid games = 5;

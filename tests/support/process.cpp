@@ -90,9 +90,13 @@ int Background::end(int signal) {
 
 void await(const std::string& what, const std::function<bool()>& condition) {
     const Instant deadline = now() + (guest() ? 300s : 60s);
-    for (Duration pause = 10ms; !condition(); pause = std::min<Duration>(pause * 2, guest() ? 1s : 250ms)) {
+    for (Duration pause = 10ms;; pause = std::min<Duration>(pause * 2, guest() ? 1s : 250ms)) {
+        const Instant asked = now();
+        if (condition()) return;
         if (now() > deadline) throw std::runtime_error("gave up waiting for " + what);
-        std::this_thread::sleep_for(pause);
+        // A sanitized agentctl is so dear that asking often would crowd the jobs, and excuse them.
+        std::this_thread::sleep_for(is_sanitized ? std::clamp<Duration>(8 * (now() - asked), pause, 2s)
+                                                 : pause);
     }
 }
 

@@ -12,6 +12,13 @@
 
 namespace jw::test {
 
+/// The sanitizers keep memory that has been freed, and make a program slow to start.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
 using Words = std::vector<std::string>;
 
 template <typename T>

@@ -61,7 +61,7 @@ std::optional<Duration> next_time(const Job& job) {
 
 Suggestion next_request(const Job& job) {
     int cpus = job.request.cpus;
-    if (job.has(Finding::idle_cpus))
+    if (job.has(Finding::idle_cpus) && cpus > 1)
         cpus = std::clamp(static_cast<int>(std::ceil(job.usage.sustained_use() - 0.2)), 1, cpus);
     const int tasks = std::max(job.request.tasks, 1);
     cpus = std::min((cpus + tasks - 1) / tasks * tasks, job.request.cpus);

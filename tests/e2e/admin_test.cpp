@@ -27,11 +27,11 @@ TEST_F(Admin, TopFitsALargeNodeInASmallTerminalWithOffendersFirst) {
 
     Terminal terminal(path("tmux"), variables());
     terminal.type("agentctl top; echo left with $?");
-    const std::string screen = terminal.await_text("j and k scroll");
+    const std::string screen = terminal.await_text("NOTE\n!a 25  root     greedy");
     EXPECT_THAT(screen, HasSubstr("25 running, 0 waiting   94 of 384 CPUs free"));
     EXPECT_THAT(screen, HasSubstr("S0  bbbbbbcccccc"));
-    EXPECT_THAT(screen, HasSubstr("NOTE\n!a 25  root     greedy"));
-    EXPECT_THAT(terminal.screen_with_colours(), HasSubstr("\x1b[41m"));
+    await("red", [&] { return terminal.screen_with_colours().find("\x1b[41m") != std::string::npos; });
+    terminal.await_text("j and k scroll");
     terminal.press("j");
     terminal.await_text("jobs 2 to ");
     terminal.resize(120, 40);

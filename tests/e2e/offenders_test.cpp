@@ -29,9 +29,13 @@ TEST_P(Offender, SixteenSpinnersOnTwoCpusGoUpTheLadder) {
 }
 
 TEST_P(Offender, OnACooperativeNodeItIsHeldToItsCpusAndItsNeighbourRecovers) {
-    start(cooperative);
+    Keys lenient = cooperative;
+    lenient["policy.threads.action"] = "'observe'";
+    start(lenient);
     const std::string offender = submit("workload spin 16");
     await("it to take both CPUs", [&] { return row(offender)["cpu_use"] > 1.75; });
+    configure(cooperative);
+    reload();
     await_action(offender, "throttle");
     const std::string neighbour = submit_ready("workload spin 1");
     await("each to have one CPU",

@@ -52,12 +52,14 @@ Result<> ForeignJobs::recover() {
 }
 
 void ForeignJobs::tick() {
-    std::vector<Sighting> sightings = discovery_.look(guard_.outsiders(), [this](Pid pid) {
-        return pid == ::getpid() || std::ranges::any_of(guard_.watches(), [pid](const auto& entry) {
-                   return entry.second.job().scheduler == Scheduler::jobwarden &&
-                          entry.second.enclosure().is_root(pid);
-               });
-    });
+    const auto is_ours = [this](Pid pid) {
+        const auto supervises = [pid](const auto& entry) {
+            const Watch& watch = entry.second;
+            return watch.job().scheduler == Scheduler::jobwarden && watch.enclosure().is_root(pid);
+        };
+        return pid == ::getpid() || std::ranges::any_of(guard_.watches(), supervises);
+    };
+    std::vector<Sighting> sightings = discovery_.look(guard_.outsiders(), is_ours);
     // Oldest first, so that a job's start is that of its first process.
     std::ranges::sort(sightings, {},
                       [](const Sighting& sighting) { return sighting.process->id.start_ticks; });

@@ -41,7 +41,7 @@ public:
     /// The latest job with that id or alias.
     [[nodiscard]] Result<std::optional<Job>> find(const std::string& id) const;
 
-    /// The same among the node's own jobs. Other schedulers number theirs without regard to ours.
+    /// Looks only among the node's own jobs. Other schedulers number theirs without regard to ours.
     [[nodiscard]] Result<std::optional<Job>> find_own(JobRef job) const;
 
     /// The latest job of that user with that name.

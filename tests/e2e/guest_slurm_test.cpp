@@ -65,6 +65,8 @@ protected:
                  "CgroupPlugin=cgroup/"
                  "{}\nIgnoreSystemd=yes\nConstrainCores=yes\nConstrainRAMSpace=yes\nConstrainSwapSpace=yes\n",
                  *guest()));
+        // slurmd makes its scope there, whatever it tracks jobs with.
+        if (*guest() == "v2") std::filesystem::create_directory("/sys/fs/cgroup/system.slice");
         controller.emplace(Words{"slurmctld", "-D", "-c"}, std::nullopt, path("slurm.log"), variables());
         for (const std::string& name : names) {
             std::filesystem::create_directory(path(name));

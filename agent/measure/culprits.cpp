@@ -30,6 +30,7 @@ Culprit culprit_of(const Comm& name, const Group& group) {
 }  // namespace
 
 std::vector<Culprit> find_culprits(const JobLoad& load) {
+    if (load.sample.cpu && load.ended * 2 > load.sample.cpu->busy.value_or(0)) return {};
     std::map<Comm, Group> groups;
     for (const ProcessLoad& process : load.processes) {
         if (process.busy_threads.empty()) continue;

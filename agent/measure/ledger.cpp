@@ -38,8 +38,10 @@ void Ledger::add(const ThreadExit& exit) {
             departed_.try_emplace({exit.thread.job, exit.thread.cpu}, Departed{exit.thread}).first->second;
         departed.ran += share.ran;
         departed.wanted_busily += share.wanted_busily;
-        if (share.wanted_busily > 0s) {
-            account->second.load.short_lived[exit.thread.process_name] += to_seconds(share.wanted_busily);
+        if (JobLoad& load = account->second.load; share.wanted_busily > 0s) {
+            const bool young = exit.thread.started > sweep_before_last_;
+            (young ? load.short_lived[exit.thread.process_name] : load.ended) +=
+                to_seconds(share.wanted_busily);
         }
     }
     threads_.erase(exit.thread.tid);
@@ -130,6 +132,7 @@ JobLoad Ledger::finish(Account& account, Instant at, bool known, bool threads_kn
         }
         load.sample.io_per_second = (load.read + load.written) * (1 / to_seconds(elapsed));
         for (auto& [name, busy] : load.short_lived) busy /= to_seconds(elapsed);
+        load.ended /= to_seconds(elapsed);
     }
     account = {.since = at, .totals = account.totals};
     return load;
@@ -163,7 +166,7 @@ std::map<JobKey, JobLoad> Ledger::settle(const Sweep& sweep, const std::map<JobK
         occupancy.describe(job, loads[job] = finish(account, sweep.at, known, threads_known));
     }
 
-    last_sweep_ = sweep.at;
+    sweep_before_last_ = std::exchange(last_sweep_, sweep.at);
     if (sweep.at - last_pruned_ > remember_unseen / 4) {
         last_pruned_ = sweep.at;
         std::erase_if(threads_,

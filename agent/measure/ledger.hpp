@@ -67,6 +67,7 @@ private:
     };
     std::map<std::pair<JobKey, int>, Departed> departed_;  // this tick's exits, by job and CPU
     Instant last_sweep_{};
+    Instant sweep_before_last_{};
     Instant last_pruned_{};
 };
 

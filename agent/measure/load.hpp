@@ -36,7 +36,8 @@ struct JobLoad {
     Bytes read{};
     Bytes written{};
     std::vector<ProcessLoad> processes{};
-    std::map<Comm, double> short_lived{};  // busy threads that exited in the tick, by process name
+    std::map<Comm, double> short_lived{};  // busy threads that exited young in the tick, by process name
+    double ended = 0;                      // and those that exited after a longer life
     std::vector<ProcessLoad> crowders{};   // others on its CPUs, when they matter; `use` is their use there
 };
 

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "agent/measure/coroner.hpp"
+#include "agent/measure/culprits.hpp"
 #include "agent/measure/ledger.hpp"
 
 namespace jw {
@@ -50,6 +51,18 @@ TEST_F(Accounting, AThreadThatExitsIsChargedOnlyWhatTheSweepsHadNot) {
     EXPECT_EQ(load.ran, 260ms);
     EXPECT_DOUBLE_EQ(*load.sample.cpu->busy, 0.35);
     EXPECT_EQ(ledger.threads_remembered(), 0U);
+}
+
+TEST_F(Accounting, ThreadsThatEndAfterALongLifeAreNotShortLivedAndLeaveNoCulprit) {
+    for (const Duration ran : {500ms, 1000ms}) {
+        const auto culprits = find_culprits(sweep({thread(1, 100s, ran, ran), thread(2, 100s, ran, ran)}));
+        EXPECT_EQ(culprits.at(0).threads, 2);
+    }
+    for (const Pid tid : {1, 2}) ledger.add({thread(tid, 100s, 1400ms, 1400ms), Instant(102800ms)});
+    EXPECT_TRUE(find_culprits(sweep({thread(3, 102400ms, 200ms, 400ms)})).empty());
+
+    for (const Pid tid : {4, 5}) ledger.add({thread(tid, 103100ms, 400ms, 400ms), Instant(103900ms)});
+    EXPECT_TRUE(find_culprits(sweep({})).at(0).short_lived);
 }
 
 TEST_F(Accounting, AThreadWithAPastOrAReusedIdIsNotChargedForAnothersTime) {

@@ -66,7 +66,7 @@ set_tests_properties(faults.at-scale PROPERTIES ENVIRONMENT JOBWARDEN_TEST_SCALE
 set(guest_node "Guest.*/ebpf:GuestOnce.*:KernelOom.*/ebpf:Ending.AKill*/ebpf:GuestSite.*")
 string(APPEND guest_node ":GuestTasks.*:Scheduling.*Devices")
 set(guest_alerts "GuestAlerts.*")
-set(guest_slurm "GuestSlurm.*:Memory.*/ebpf")
+set(guest_slurm "GuestSlurm.*:Memory.*/ebpf:OwnKill.*Numa*/ebpf*")
 set(guest_procfs "Guest.*/procfs:KernelOom.ASpike*/procfs:Memory.*/ebpf")
 function(jobwarden_guest kernel cgroups labels)
     foreach(part ${ARGN})

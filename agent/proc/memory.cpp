@@ -15,7 +15,8 @@ namespace {
 
 struct AddressSpace {
     ProcessStat process;
-    std::string rollup;
+    std::string rollup{};
+    Bytes heap{};
 
     [[nodiscard]] Bytes field(std::string_view key) const {
         return kib(keyed_number(rollup, key).value_or(0));
@@ -39,13 +40,47 @@ bool is_repeat(const AddressSpace& space, const std::vector<AddressSpace>& count
     });
 }
 
-std::string read_rollup(Pid pid) {
+/// The number in a word of numa_maps such as "dirty=12".
+std::optional<std::uint64_t> number_in(const std::vector<std::string_view>& words, std::string_view key) {
+    const auto word = std::ranges::find_if(words, [&](std::string_view w) { return w.starts_with(key); });
+    return word == words.end() ? std::nullopt : parse_number<std::uint64_t>(word->substr(key.size()));
+}
+
+/// Never more than the process's share of what it holds: pages given back are clean, and each mapping is
+/// split among as many as share its most shared page.
+Bytes least_heap(std::string_view numa_maps) {
+    Bytes heap;
+    for (const std::string_view line : split(numa_maps, "\n")) {
+        if (line.find(" file=") != std::string_view::npos) continue;
+        const auto words = split(line, " ");
+        const std::uint64_t pages =
+            std::min(number_in(words, "anon=").value_or(0), number_in(words, "dirty=").value_or(0));
+        heap += kib(pages * number_in(words, "kernelpagesize_kB=").value_or(0) /
+                    std::max<std::uint64_t>(number_in(words, "mapmax=").value_or(1), 1));
+    }
+    return heap;
+}
+
+/// False if `directory`, in /proc, shows no memory.
+bool measure(AddressSpace& space, const std::string& directory) {
+    space.rollup = read_file(directory + "/smaps_rollup").value_or("");
+    if (!keyed_number(space.rollup, "Pss_Anon:")) return false;
+    // What was given back with MADV_FREE is the kernel's to drop.
+    space.heap = space.field("Pss_Anon:") - space.field("LazyFree:");
+    // From Linux 6.1 to 6.4, smaps leaves out the transparent huge pages that NUMA balancing has marked.
+    const Bytes resident =
+        kib(keyed_number(read_file(directory + "/status").value_or(""), "RssAnon:").value_or(0));
+    if (resident >= space.field("Anonymous:") + mib(2))
+        space.heap = std::max(space.heap, least_heap(read_file(directory + "/numa_maps").value_or("")));
+    return true;
+}
+
+bool measure(AddressSpace& space) {
+    const Pid pid = space.process.id.pid;
+    if (measure(space, fmt::format("/proc/{}", pid))) return true;
     // A process whose first thread has exited shows its memory only under the others.
-    auto rollup = read_file(fmt::format("/proc/{}/smaps_rollup", pid));
-    if (rollup) return *std::move(rollup);
     const std::vector<Pid> threads = list_threads(pid);
-    if (threads.size() < 2) return {};
-    return read_file(fmt::format("/proc/{}/task/{}/smaps_rollup", pid, threads.back())).value_or("");
+    return threads.size() > 1 && measure(space, fmt::format("/proc/{}/task/{}", pid, threads.back()));
 }
 
 void collect_files(const Directory& directory, Uid owner, WallTime since, int depth, int& budget,
@@ -75,10 +110,8 @@ std::optional<MemoryUse> proportional_memory(const std::vector<Pid>& pids) {
     for (const Pid pid : pids) {
         const auto process = read_stat(pid);
         if (!process) continue;
-        AddressSpace space{*process, {}};
-        if (is_repeat(space, spaces)) continue;
-        space.rollup = read_rollup(pid);
-        if (keyed_number(space.rollup, "Pss_Anon:")) spaces.push_back(std::move(space));
+        AddressSpace space{*process};
+        if (!is_repeat(space, spaces) && measure(space)) spaces.push_back(std::move(space));
     }
     // The share of one that has since gone passed to those read after it, so it would count twice.
     std::erase_if(spaces, [](const AddressSpace& space) {
@@ -90,8 +123,7 @@ std::optional<MemoryUse> proportional_memory(const std::vector<Pid>& pids) {
     MemoryUse use;
     Bytes shared_huge;
     for (const AddressSpace& space : spaces) {
-        // What was given back with MADV_FREE is the kernel's to drop.
-        use.heap += space.field("Pss_Anon:") - space.field("LazyFree:");
+        use.heap += space.heap;
         use.shared += space.field("Pss_Shmem:");
         use.cache += space.field("Pss_File:");
         use.huge += space.field("Private_Hugetlb:");

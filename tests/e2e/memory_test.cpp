@@ -129,8 +129,16 @@ TEST_P(Memory, WhatWasGivenBackLazilyIsNotHeld) {
               mib(50).count);
 }
 
-TEST_P(Memory, WhatProcessesShareIsCountedOnce) {
+/// Only the guest has two NUMA nodes and a kernel whose smaps hides such pages.
+TEST_P(OwnKill, HugePagesThatNumaBalancingMarkedCountUnlessGivenBack) {
     start();
+    const std::string job = submit_ready("workload aged 60 60", limit);
+    expect_spared(job, -2 * beat);
+    EXPECT_NEAR(row(job)["mem_bytes"], mib(60).real(), mib(6).real());
+}
+
+TEST_P(Memory, WhatProcessesShareIsCountedOnce) {
+    start({{"policy.threads.busy_slack", "8"}});  // on a slow machine, all eight queue to touch their pages
     for (const std::string& job :
          {submit_ready("workload shared 60 8", limit), submit_ready("workload heap 60 8", limit)}) {
         const Json found = expect_spared(job, -2 * beat);

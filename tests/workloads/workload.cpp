@@ -223,6 +223,13 @@ void lazy(const Numbers& n) {
     }
 }
 
+/// Gives back N MiB lazily, holds M, and works until NUMA balancing has marked both.
+void aged(const Numbers& n) {
+    ::madvise(allocate(n.at(0), MAP_PRIVATE), mib(n.at(0)), MADV_FREE);
+    allocate(n.at(1), MAP_PRIVATE);
+    work(3s);
+}
+
 /// N threads that each wake twice a second, and do nothing.
 void dozers(const Numbers& n) {
     start_threads(n.at(0), [](long i) {
@@ -286,6 +293,7 @@ int main(int argc, char** argv) {
         {"crash", crash},
         {"dozing", dozers},
         {"lazy", lazy},
+        {"aged", aged},
         {"pingpong", ping_pong},
         {"forks", forks},
         {"mayflies", mayflies},

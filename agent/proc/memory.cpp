@@ -46,21 +46,6 @@ std::optional<std::uint64_t> number_in(const std::vector<std::string_view>& word
     return word == words.end() ? std::nullopt : parse_number<std::uint64_t>(word->substr(key.size()));
 }
 
-/// Never more than the process's share of what it holds: pages given back are clean, and each mapping is
-/// split among as many as share its most shared page.
-Bytes least_heap(std::string_view numa_maps) {
-    Bytes heap;
-    for (const std::string_view line : split(numa_maps, "\n")) {
-        if (line.find(" file=") != std::string_view::npos) continue;
-        const auto words = split(line, " ");
-        const std::uint64_t pages =
-            std::min(number_in(words, "anon=").value_or(0), number_in(words, "dirty=").value_or(0));
-        heap += kib(pages * number_in(words, "kernelpagesize_kB=").value_or(0) /
-                    std::max<std::uint64_t>(number_in(words, "mapmax=").value_or(1), 1));
-    }
-    return heap;
-}
-
 /// False if `directory`, in /proc, shows no memory.
 bool measure(AddressSpace& space, const std::string& directory) {
     space.rollup = read_file(directory + "/smaps_rollup").value_or("");
@@ -104,6 +89,19 @@ void collect_files(const Directory& directory, Uid owner, WallTime since, int de
 }
 
 }  // namespace
+
+Bytes least_heap(std::string_view numa_maps) {
+    Bytes heap;
+    for (const std::string_view line : split(numa_maps, "\n")) {
+        if (line.find(" file=") != std::string_view::npos) continue;
+        const auto words = split(line, " ");
+        const std::uint64_t pages =
+            std::min(number_in(words, "anon=").value_or(0), number_in(words, "dirty=").value_or(0));
+        heap += kib(pages * number_in(words, "kernelpagesize_kB=").value_or(0) /
+                    std::max<std::uint64_t>(number_in(words, "mapmax=").value_or(1), 1));
+    }
+    return heap;
+}
 
 std::optional<MemoryUse> proportional_memory(const std::vector<Pid>& pids) {
     std::vector<AddressSpace> spaces;

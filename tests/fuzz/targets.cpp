@@ -5,6 +5,7 @@
 #include "agent/foreign/facts.hpp"
 #include "agent/foreign/layout.hpp"
 #include "agent/proc/kernel_log.hpp"
+#include "agent/proc/memory.hpp"
 #include "agent/proc/process.hpp"
 #include "agent/sched/admission.hpp"
 #include "agent/sched/queue.hpp"
@@ -116,6 +117,7 @@ Result<> answer(std::string_view input) {
     job_in_title(input);
     place_cgroup(input, site().layouts);
     parse_stat(input);
+    least_heap(input);
     OomReportParser log;
     for (const std::string_view record : split(input, "\n")) log.feed(record);
     return {};

@@ -5,6 +5,7 @@
 #include "agent/cgroup/cgroup.hpp"
 #include "agent/cgroup/mounts.hpp"
 #include "agent/proc/kernel_log.hpp"
+#include "agent/proc/memory.hpp"
 #include "agent/proc/process.hpp"
 
 namespace jw {
@@ -63,6 +64,19 @@ TEST(MemoryStat, CountsSharedMemoryOnceAndCacheNotAtAll) {
     EXPECT_EQ(
         parse_memory_stat("cache 1\nrss 2\ntotal_cache 1050\ntotal_rss 100\ntotal_shmem 50\n").held().count,
         150U);
+}
+
+TEST(NumaMaps, NeverChargeAProcessMoreThanItsShare) {
+    const auto heap = [](const std::string& words) {
+        return least_heap("7f0000000000 default " + words + " N0=1024 kernelpagesize_kB=4\n");
+    };
+    EXPECT_EQ(heap("anon=1024 dirty=1024"), mib(4));
+    EXPECT_EQ(heap("anon=1024 dirty=1024 mapmax=4"), mib(1)) << "shared with three children";
+    EXPECT_EQ(heap("anon=1024 dirty=256"), mib(1)) << "the rest was given back";
+    EXPECT_EQ(heap("file=/dev/shm/a anon=1024 dirty=1024"), Bytes{}) << "its dirty pages may be the file's";
+    EXPECT_EQ(least_heap("1000 default heap anon=256 dirty=256 kernelpagesize_kB=4\n2000 default\n"
+                         "3000 bind:0 stack anon=256 dirty=256 kernelpagesize_kB=4\n"),
+              mib(2));
 }
 
 TEST(Hierarchies, AreFoundUnderJointAndPartialMounts) {

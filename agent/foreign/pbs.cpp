@@ -27,7 +27,7 @@ void read_vnodes(std::string_view list, const std::string& node, JobFacts& facts
 }
 
 /// Torque: "n1/0+n1/1+n2/0", or "n1/0-3,6+n2/0". OpenPBS: "n1/0*4".
-int slots_on(std::string_view list, const std::string& node) {
+int exec_slots_on(std::string_view list, const std::string& node) {
     int slots = 0;
     for (const std::string_view entry : split(list, "+")) {
         if (!same_host(entry.substr(0, entry.find('/')), node)) continue;
@@ -74,7 +74,7 @@ Result<JobFacts> parse_qstat(std::string_view answer, const std::string& id, con
                    .time_limit = time_limit_of(field("Resource_List.walltime")),
                    .state = printable(field("job_state"))};
     read_vnodes(field("exec_vnode"), node, facts);
-    if (!attributes.contains("exec_vnode")) facts.slots = slots_on(field("exec_host"), node);
+    if (!attributes.contains("exec_vnode")) facts.slots = exec_slots_on(field("exec_host"), node);
     facts.exclusive = field("Resource_List.place").find("excl") != std::string_view::npos ||
                       field("node_exclusive") == "True" ||
                       field("Resource_List.naccesspolicy") == "singlejob";

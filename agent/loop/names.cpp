@@ -6,7 +6,7 @@
 namespace jw {
 namespace {
 
-constexpr Duration patience = 3s;
+constexpr Duration lookup_patience = 3s;
 constexpr Duration remember_for = 5min;
 constexpr Duration ask_again_after = 10s;  // when there was no answer
 
@@ -33,7 +33,7 @@ void Names::look_up(const Owner& owner, std::function<void(const Owner&)> done) 
     if (entry.waiting.size() > 1) return;
     entry.asked = now();
     workers_->run<Owner>(
-        key, patience, [owner] { return jw::look_up(owner); },
+        key, lookup_patience, [owner] { return jw::look_up(owner); },
         [this, key, owner](const std::optional<Owner>& found) {
             const Owner named = found.value_or(owner);
             entries_[key].owner = named;

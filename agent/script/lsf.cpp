@@ -36,7 +36,7 @@ Result<> run_limit(Wishes& wishes, Value value) {
     return {};
 }
 
-Result<> begin(Wishes& wishes, Value value) {
+Result<> begin_time(Wishes& wishes, Value value) {
     const auto parts = split(value, ":");
     if (parts.size() == 2) return set_option("begin", value, wishes);
     if (parts.size() != 5) return fail("{} is not HOUR:MINUTE or YEAR:MONTH:DAY:HOUR:MINUTE", quote(value));
@@ -140,7 +140,7 @@ Result<> gpu(Wishes& wishes, Value value) {
 }
 
 /// "done(1) && ended(name)". A job may be named, and "name[*]" is a whole array.
-Result<> dependency(Wishes& wishes, Value value) {
+Result<> condition(Wishes& wishes, Value value) {
     constexpr std::array<std::pair<Value, After>, 4> kinds{{{"done", After::success},
                                                             {"ended", After::end},
                                                             {"exit", After::failure},
@@ -196,7 +196,7 @@ Result<> interactive(Wishes& wishes, Value /*value*/) {
     return {};
 }
 
-struct Option {
+struct BsubOption {
     Value name;
     bool has_value;
     Value same_as = {};                           // in the one table
@@ -204,9 +204,9 @@ struct Option {
 };
 
 // clang-format off
-constexpr auto table = std::to_array<Option>({
+constexpr auto bsub_options = std::to_array<BsubOption>({
     {"J", true, {}, name}, {"n", true, {}, slots}, {"W", true, {}, run_limit}, {"M", true, {}, memory_limit},
-    {"R", true, {}, requirements}, {"gpu", true, {}, gpu}, {"w", true, {}, dependency}, {"b", true, {}, begin},
+    {"R", true, {}, requirements}, {"gpu", true, {}, gpu}, {"w", true, {}, condition}, {"b", true, {}, begin_time},
     {"o", true, {}, file<&Wishes::output, true>}, {"oo", true, {}, file<&Wishes::output, false>},
     {"e", true, {}, file<&Wishes::error, true>}, {"eo", true, {}, file<&Wishes::error, false>},
     {"i", true, {}, file<&Wishes::input, false>}, {"env", true, {}, environment}, {"L", true, {}, login_shell},
@@ -222,14 +222,14 @@ constexpr auto table = std::to_array<Option>({
 
 Result<> read_one(const Word& word, std::span<const Word>& rest, Wishes& wishes) {
     const Value spelled = Value(word.text).substr(1);
-    const auto* option = std::ranges::find(table, spelled, &Option::name);
+    const auto* option = std::ranges::find(bsub_options, spelled, &BsubOption::name);
     std::optional<Value> value;
-    if (option == table.end() && spelled.size() > 1 &&
+    if (option == bsub_options.end() && spelled.size() > 1 &&
         std::isdigit(static_cast<unsigned char>(spelled[1])) != 0) {
-        option = std::ranges::find(table, spelled.substr(0, 1), &Option::name);  // -n4
+        option = std::ranges::find(bsub_options, spelled.substr(0, 1), &BsubOption::name);  // -n4
         value = spelled.substr(1);
     }
-    if (option == table.end() || (value && !option->has_value))
+    if (option == bsub_options.end() || (value && !option->has_value))
         return fail("{} is not an option of bsub that this node supports", quote(word.text));
     if (option->has_value && !value) {
         if (rest.empty() || rest.front().where != word.where) return fail("-{} needs a value", option->name);

@@ -7,7 +7,7 @@ namespace jw {
 namespace {
 
 // A clip names its job in full, so any clip can be dropped without the others.
-constexpr std::array migrations{R"(
+constexpr std::array recording_migrations{R"(
     CREATE TABLE clips (number INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT NOT NULL,
                         start INTEGER NOT NULL, count INTEGER NOT NULL, samples BLOB NOT NULL);
     CREATE INDEX clips_by_time ON clips (time))"};
@@ -15,7 +15,7 @@ constexpr std::array migrations{R"(
 }  // namespace
 
 Result<Recording> Recording::open(const std::string& path, Database::Access access) {
-    Database database = JW_TRY(Database::open(path, access, migrations));
+    Database database = JW_TRY(Database::open(path, access, recording_migrations));
     JW_TRY(database.run("PRAGMA synchronous = NORMAL"));
     return Recording(std::move(database));
 }

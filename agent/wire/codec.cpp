@@ -9,7 +9,7 @@
 namespace jw {
 namespace {
 
-using Json = nlohmann::json;
+using Tree = nlohmann::json;
 
 // Each type lists its fields once, for both directions.
 #define JW_FIELD(name) visit(#name, object.name);
@@ -132,7 +132,7 @@ std::string unescape(const std::string& text) {
 }
 
 template <typename T>
-Json pack(const T& value, bool raw) {
+Tree pack(const T& value, bool raw) {
     if constexpr (std::is_same_v<T, std::string>) {
         return raw ? escape(value) : value;
     } else if constexpr (NamedEnum<T>) {
@@ -148,15 +148,15 @@ Json pack(const T& value, bool raw) {
     } else if constexpr (std::is_same_v<T, CpuSet>) {
         return value.str();
     } else if constexpr (is_a<T, std::optional>) {
-        return value ? pack(*value, raw) : Json();
+        return value ? pack(*value, raw) : Tree();
     } else if constexpr (is_a<T, std::vector>) {
-        Json list = Json::array();
+        Tree list = Tree::array();
         for (const auto& item : value) list.push_back(pack(item, raw));
         return list;
     } else {
-        Json record = Json::object();
+        Tree record = Tree::object();
         fields(const_cast<T&>(value), [&](const char* name, const auto& field) {
-            if (Json json = pack(field, std::is_same_v<T, Launch>); !json.is_null())
+            if (Tree json = pack(field, std::is_same_v<T, Launch>); !json.is_null())
                 record[name] = std::move(json);
         });
         return record;
@@ -164,7 +164,7 @@ Json pack(const T& value, bool raw) {
 }
 
 template <typename T>
-void unpack(const Json& json, T& value, bool raw) {
+void unpack(const Tree& json, T& value, bool raw) {
     if constexpr (std::is_same_v<T, std::string>) {
         // A verdict file is its user's to edit, so no text is taken to be inert already.
         value =
@@ -177,7 +177,7 @@ void unpack(const Json& json, T& value, bool raw) {
         if (json.is_number_float() && !std::is_floating_point_v<T>)
             throw std::invalid_argument("expected a whole number");
         value = json.get<T>();
-        if (Json(value) != json) throw std::invalid_argument("a number is out of range");
+        if (Tree(value) != json) throw std::invalid_argument("a number is out of range");
     } else if constexpr (std::is_same_v<T, Duration> || is_a<T, std::chrono::time_point>) {
         Duration::rep count = 0;
         unpack(json, count, raw);
@@ -192,7 +192,7 @@ void unpack(const Json& json, T& value, bool raw) {
         unpack(json, value.emplace(), raw);
     } else if constexpr (is_a<T, std::vector>) {
         value.clear();
-        for (const Json& item : json.get_ref<const Json::array_t&>()) unpack(item, value.emplace_back(), raw);
+        for (const Tree& item : json.get_ref<const Tree::array_t&>()) unpack(item, value.emplace_back(), raw);
     } else {
         if (!json.is_object()) throw std::invalid_argument("expected an object");
         fields(value, [&](const char* name, auto& field) {
@@ -248,20 +248,20 @@ bool is_plausible(const Job& job) {
 
 template <typename T>
 std::string encode(const T& value) {
-    return pack(value, false).dump(-1, ' ', false, Json::error_handler_t::replace);
+    return pack(value, false).dump(-1, ' ', false, Tree::error_handler_t::replace);
 }
 
 template <typename T>
 Result<T> decode(std::string_view text) {
     // A few bytes of text can stand for much memory, so the size of the tree is bounded as well.
     constexpr std::size_t most_items = 500'000;
-    const auto bounded = [items = 0U](int, Json::parse_event_t, Json&) mutable {
+    const auto bounded = [items = 0U](int, Tree::parse_event_t, Tree&) mutable {
         if (++items > most_items) throw std::invalid_argument("too many items");
         return true;
     };
     try {
         T value{};
-        unpack(text.size() > most_items ? Json::parse(text, bounded) : Json::parse(text), value, false);
+        unpack(text.size() > most_items ? Tree::parse(text, bounded) : Tree::parse(text), value, false);
         return value;
     } catch (const std::exception& error) {
         return fail("malformed record: {}", printable(error.what()));

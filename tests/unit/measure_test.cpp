@@ -9,29 +9,34 @@
 namespace jw {
 namespace {
 
-constexpr JobKey job{1};
+constexpr JobKey measured{1};
 
 /// One job on CPU 0, opened at 100 s, with a sweep each second.
 class Accounting : public testing::Test {
 protected:
     Accounting() {
         ledger.settle({.at = at}, {}, 5s);
-        ledger.open(job, at, false);
+        ledger.open(measured, at, false);
     }
 
     static ThreadReading thread(Pid tid, Duration started, Duration ran, Duration waited) {
-        return {.job = job, .pid = 10, .tid = tid, .started = Instant(started), .ran = ran, .waited = waited};
+        return {.job = measured,
+                .pid = 10,
+                .tid = tid,
+                .started = Instant(started),
+                .ran = ran,
+                .waited = waited};
     }
 
     JobLoad sweep(std::vector<ThreadReading> threads, std::map<JobKey, JobTotals> totals = {},
                   Duration after = 1s) {
         at += after;
-        return ledger.settle({at, std::move(threads), std::move(totals)}, footings, 5s).at(job);
+        return ledger.settle({at, std::move(threads), std::move(totals)}, footings, 5s).at(measured);
     }
 
     Ledger ledger;
     Instant at{100s};
-    std::map<JobKey, Footing> footings{{job, {1, CpuSet({0})}}};
+    std::map<JobKey, Footing> footings{{measured, {1, CpuSet({0})}}};
 };
 
 TEST_F(Accounting, BusyCountsOnlyThreadsThatWantedHalfTheirTime) {
@@ -86,7 +91,7 @@ TEST_F(Accounting, AGapAndAnEmptySweepAreUnknownButTheCountersGoOn) {
 }
 
 TEST_F(Accounting, WorkThatOnlyTheTotalsShowLeavesDemandUnknown) {
-    const CpuSample cpu = *sweep({thread(1, 100s, 10ms, 0s)}, {{job, {.ran = 900ms}}}).sample.cpu;
+    const CpuSample cpu = *sweep({thread(1, 100s, 10ms, 0s)}, {{measured, {.ran = 900ms}}}).sample.cpu;
     EXPECT_DOUBLE_EQ(cpu.use, 0.9);
     EXPECT_EQ(cpu.busy, std::nullopt);
 }
@@ -102,7 +107,7 @@ TEST_F(Accounting, OthersCrowdAJobOnlyOnItsOwnCpusOrPastTheirShareOfTheNode) {
     ASSERT_EQ(bound.crowders.size(), 1U);
     EXPECT_EQ(bound.crowders[0].pid, 20);
 
-    footings[job].usable = CpuSet({0, 1});
+    footings[measured].usable = CpuSet({0, 1});
     EXPECT_EQ(sweep({thread(1, 100s, 1700ms, 300ms), other(21, 1, 2s, 0s)}).sample.cpu->crowding, 0);
     EXPECT_EQ(
         sweep({thread(1, 100s, 2700ms, 300ms), other(20, 1, 800ms, 1200ms), other(21, 1, 2500ms, 500ms)})
@@ -121,7 +126,7 @@ TEST_F(Accounting, ANeighboursShortLivedThreadsCrowdAJobToo) {
 TEST(Coroner, NamesOnlyASenderOfTheSignalThatKilledThatVeryProcess) {
     Coroner coroner;
     const auto send = [&](int signal, Duration at, Pid from) {
-        coroner.add({job, 10, signal, Instant(at), Sender{.pid = from}});
+        coroner.add({measured, 10, signal, Instant(at), Sender{.pid = from}});
     };
     const auto killer = [&](int signal) {
         return coroner.examine({{.pid = 10, .started = Instant(5s)}, Instant(9s), signal}, {})

@@ -12,27 +12,27 @@ namespace jw {
 namespace {
 
 using StateName = std::pair<std::string_view, std::string_view>;
-constexpr std::array<StateName, 12> states{{{"PENDING", "PD"},
-                                            {"RUNNING", "R"},
-                                            {"COMPLETED", "CD"},
-                                            {"FAILED", "F"},
-                                            {"CANCELLED", "CA"},
-                                            {"TIMEOUT", "TO"},
-                                            {"OUT_OF_MEMORY", "OOM"},
-                                            {"COMPLETING", "CG"},
-                                            {"CONFIGURING", "CF"},
-                                            {"SUSPENDED", "S"},
-                                            {"NODE_FAIL", "NF"},
-                                            {"PREEMPTED", "PR"}}};
+constexpr std::array<StateName, 12> state_names{{{"PENDING", "PD"},
+                                                 {"RUNNING", "R"},
+                                                 {"COMPLETED", "CD"},
+                                                 {"FAILED", "F"},
+                                                 {"CANCELLED", "CA"},
+                                                 {"TIMEOUT", "TO"},
+                                                 {"OUT_OF_MEMORY", "OOM"},
+                                                 {"COMPLETING", "CG"},
+                                                 {"CONFIGURING", "CF"},
+                                                 {"SUSPENDED", "S"},
+                                                 {"NODE_FAIL", "NF"},
+                                                 {"PREEMPTED", "PR"}}};
 
 StateName state_of(const JobSummary& job) {
     if (job.state == JobState::pending || job.state == JobState::running)
-        return states.at(static_cast<std::size_t>(job.state));
-    if (job.reason == Reason::time_limit) return states[5];
-    if (job.reason == Reason::memory_limit && job.state != JobState::completed) return states[6];
-    return job.state == JobState::completed   ? states[2]
-           : job.state == JobState::cancelled ? states[4]
-                                              : states[3];
+        return state_names.at(static_cast<std::size_t>(job.state));
+    if (job.reason == Reason::time_limit) return state_names[5];
+    if (job.reason == Reason::memory_limit && job.state != JobState::completed) return state_names[6];
+    return job.state == JobState::completed   ? state_names[2]
+           : job.state == JobState::cancelled ? state_names[4]
+                                              : state_names[3];
 }
 
 }  // namespace
@@ -168,10 +168,10 @@ Result<bool> is_in_states(const JobSummary& job, const std::string& list) {
     bool found = list.empty();
     for (const std::string& name : items_of(upper_case(list))) {
         const auto* state = std::ranges::find_if(
-            states, [&](const StateName& s) { return s.first == name || s.second == name; });
-        if (state == states.end() && name != "ALL")
+            state_names, [&](const StateName& s) { return s.first == name || s.second == name; });
+        if (state == state_names.end() && name != "ALL")
             return usage_error(fail("there is no state {}", quote(name)));
-        found |= state == states.end() || *state == state_of(job);
+        found |= state == state_names.end() || *state == state_of(job);
     }
     return found;
 }

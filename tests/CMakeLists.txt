@@ -20,16 +20,16 @@ add_compile_definitions(JOBWARDEN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_library(test_support STATIC support/process.cpp)
 target_link_libraries(test_support PUBLIC jw_os)
 
-
 add_executable(bench EXCLUDE_FROM_ALL bench/history.cpp bench/intrusion.cpp bench/jobs.cpp bench/main.cpp bench/queue.cpp
                bench/recorder.cpp bench/watching.cpp)
 target_link_libraries(bench PRIVATE test_support jw_proc jw_store)
 add_dependencies(bench jobwarden agentctl workload openmp ranks)
 
-# Unoptimised, since tests take longer to compile than to run.
+# Unoptimised and several files at a time, since tests take longer to compile than to run.
 function(jobwarden_tests name directory)
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
     add_executable(${name} ${sources})
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
     target_compile_options(${name} PRIVATE -O0 -Wno-dangling-else)
     target_link_libraries(${name} PRIVATE test_support GTest::gmock GTest::gtest_main ${ARGN})
 endfunction()

@@ -23,7 +23,8 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--as-needed LINKER:-z,relro,-z,now)
 if(JOBWARDEN_SANITIZE)
     add_compile_options(-fsanitize=${JOBWARDEN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-    add_link_options(-fsanitize=${JOBWARDEN_SANITIZE})
+    # Sanitizers add a million pointers, which a position-independent program relocates each time it starts.
+    add_link_options(-fsanitize=${JOBWARDEN_SANITIZE} -no-pie)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

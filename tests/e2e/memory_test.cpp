@@ -169,17 +169,17 @@ TEST_P(Memory, UnderWarnNotEvenTheKernelKills) {
 }
 
 TEST_P(Memory, AThrottleHoldsAJobBackUntilItsDeadline) {
+    const Duration hold = 3 * beat;
     start({{"policy.memory.action", "'throttle'"},
-           {"policy.memory.throttle_for", fmt::format("'{}'", format_duration(3 * beat))}});
+           {"policy.memory.throttle_for", fmt::format("'{}'", format_duration(hold))}});
     const std::string job =
         submit("workload heap 150 & until [ -e go ]; do sleep 0.1; done; workload heap 50", limit);
     await_action(job, "throttle");
     spit(path("go"), "");
-    const auto finished = [&] { return output(job).find("ready\n") != output(job).rfind("ready\n"); };
-    watch_for(job, beat);
-    EXPECT_FALSE(finished());
-    await("the job to go on", finished);
-    EXPECT_EQ(row(job)["throttled"], false);
+    await("the job to go on", [&] { return output(job).find("ready\n") != output(job).rfind("ready\n"); });
+    const Json released = row(job);
+    EXPECT_GE(released["run_time_s"], to_seconds(hold));
+    EXPECT_EQ(released["throttled"], false);
 }
 
 TEST_F(Node, AReloadThatStopsKillingTakesTheKernelsLimitAway) {

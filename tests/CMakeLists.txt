@@ -52,7 +52,7 @@ jobwarden_tests(unit_tests unit fuzz_targets jw_batch jw_shelf)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 
 # They measure how CPUs are shared, so each needs the machine to itself.
-jobwarden_tests(e2e_tests e2e jw_proc jw_topology nlohmann_json::nlohmann_json)
+jobwarden_tests(e2e_tests e2e jw_proc jw_store jw_topology nlohmann_json::nlohmann_json)
 add_dependencies(e2e_tests jobwarden agentctl workload openmp ranks)
 gtest_discover_tests(e2e_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Guest* NO_PRETTY_VALUES
                      PROPERTIES LABELS e2e RUN_SERIAL TRUE TIMEOUT 300)

@@ -9,9 +9,8 @@
 #include <thread>
 
 #include "agent/base/text.hpp"
-
 #include "agent/os/system.hpp"
-
+#include "agent/store/sqlite.hpp"
 #include "tests/e2e/node.hpp"
 
 namespace jw::test {
@@ -31,6 +30,14 @@ class Faults : public Node {
 protected:
     [[nodiscard]] std::string proc(const std::string& file) const {
         return fmt::format("/proc/{}/{}", daemon->pid(), file);
+    }
+
+    /// The file stays as large as it was at its fullest, and that depends on when retention happened to run.
+    [[nodiscard]] std::int64_t database_pages_in_use() const {
+        const Database database =
+            must(Database::open(path("state/jobs.db"), Database::Access::read, std::array{"", ""}));
+        return must(database.integer(
+            "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"));
     }
 
     /// In a mount namespace of the daemon's own, reading `file` hangs from now on.
@@ -185,7 +192,7 @@ TEST_F(Faults, ThroughThousandsOfShortJobsASteadyOneIsInEveryScrapeAndNothingGro
         return std::array{static_cast<double>(entries_in(proc("fd"))),
                           static_cast<double>(split(cgroups, "\n").size()),
                           static_cast<double>(keyed_number(slurp(proc("status")), "RssAnon:").value()),
-                          metric(scrape(), "jobwarden_store_size_bytes").value()};
+                          static_cast<double>(database_pages_in_use())};
     };
     churn();
     const auto before = churn();
@@ -195,7 +202,9 @@ TEST_F(Faults, ThroughThousandsOfShortJobsASteadyOneIsInEveryScrapeAndNothingGro
         << "descriptors, but for those of a client or a scrape that is just leaving";
     EXPECT_EQ(after[1], before[1]) << "cgroups";
     if (!is_sanitized) EXPECT_LE(after[2], before[2] * 1.1 + 256) << "memory";
-    EXPECT_LE(after[3], before[3] * 1.25) << "the database";
+    EXPECT_LE(after[3], before[3] + 2 * scale()) << "database pages, to within 20 bytes a job";
+    EXPECT_GE(metric(scrape(), "jobwarden_store_size_bytes"), after[3] * 4096);
+    fmt::print("pages in use: {}, then {}\n", before[3], after[3]);
 }
 
 TEST_F(Faults, EventsThatTheRingHasNoRoomForAreCountedAndNoVerdictRestsOnThem) {
